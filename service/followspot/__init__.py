@@ -1,0 +1,1 @@
+"""Streaming face and object tracking."""

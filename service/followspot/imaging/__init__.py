@@ -1,0 +1,1 @@
+"""Frames in, patches and rectangle sums out."""

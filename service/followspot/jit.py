@@ -1,0 +1,29 @@
+"""The one decorator for compiled kernels, and the array types that they take."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Ints = NDArray[np.int32]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Sums may be reordered and fused, so that they vectorise; NaN and infinity keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use, and cache on disk.
+
+    Kernels are serial and release the GIL: threads go across sessions, because numba's own
+    `parallel=True` can abort a threaded process.
+    """
+    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    return cast(_Function, compiler(function))

@@ -1,0 +1,1 @@
+"""A tracking session, with no I/O in it."""

@@ -1,0 +1,1 @@
+"""The three trackers, behind one small protocol."""

@@ -1,4 +1,4 @@
-"""Footage for tests: the shared data where it is present, and scenes made from photos that scikit-image ships."""
+"""Footage for tests: the shared data where it is present, and scenes made from scikit-image's photos."""
 
 import functools
 import os

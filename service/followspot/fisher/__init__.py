@@ -1,0 +1,1 @@
+"""Chen and Park's models: random Haar-like features, Fisher weights and gate, and PCA templates."""

@@ -49,6 +49,10 @@ class InvalidSnapshotError(InvalidInputError):
     code = "invalid_snapshot"
 
 
+class InvalidFileError(InvalidInputError):
+    """Footage, labels or an output file named on the command line. It never crosses the wire."""
+
+
 class LimitError(FollowspotError):
     """The input is past a stated limit, which the message names."""
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import JpegImagePlugin, PngImagePlugin, WebPImagePlugin
+from PIL import ImageFile, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from followspot.errors import FrameTooLargeError, UndecodableFrameError
 from followspot.imaging.frame import Frame, frame_from_array
 
-_FORMATS = {
+_FORMATS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"\x89P": PngImagePlugin.PngImageFile,
     b"RI": WebPImagePlugin.WebPImageFile,

@@ -1,0 +1,3 @@
+from followspot.cli import main
+
+main()

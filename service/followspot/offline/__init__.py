@@ -1,0 +1,1 @@
+"""Tracking without a server: footage in, exports and drawings out, and evaluation against labels."""

@@ -1,0 +1,66 @@
+"""Label files. They count pixels and frames from 1; what is returned counts from 0."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from followspot.errors import InvalidFileError
+
+Boxes = NDArray[np.float64]
+"""One row of x, y, width and height for each frame; NaN where there is no box."""
+
+Tracks = dict[int, dict[int, tuple[float, float, float, float]]]
+"""For each frame that has any, the x, y, width and height of each id."""
+
+_SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
+
+
+def read_boxes(path: Path) -> Boxes:
+    """One target's labels, as in the Object Tracking Benchmark. A row of zeros or NaN is unlabelled."""
+    boxes = []
+    for line, values in _rows(path):
+        if len(values) != 4:
+            raise _refusal(path, line, f"expected x, y, width and height, but found {len(values)} numbers")
+        x, y, width, height = values
+        labelled = width > 0 and height > 0 and math.isfinite(x + y + width + height)
+        boxes.append((x - 1, y - 1, width, height) if labelled else (math.nan,) * 4)
+    if np.isnan(boxes).all():
+        raise InvalidFileError(f"{path} has no labelled frame.")
+    return np.array(boxes)
+
+
+def read_tracks(path: Path) -> Tracks:
+    """Many targets' labels, in MOTChallenge format. A row whose seventh value is 0 is left out."""
+    tracks: Tracks = {}
+    for line, values in _rows(path):
+        if not 6 <= len(values) <= 10 or not math.isfinite(sum(values[:6])):
+            raise _refusal(path, line, "expected frame, id, x, y, width, height and up to four more numbers")
+        frame, identity, x, y, width, height = values[:6]
+        if frame < 1 or not frame.is_integer() or not identity.is_integer():
+            raise _refusal(path, line, "frames and ids are whole numbers, and frames count from 1")
+        if values[6:7] == [0]:
+            continue
+        boxes = tracks.setdefault(int(frame) - 1, {})
+        if identity in boxes:
+            raise _refusal(path, line, f"id {identity:.0f} is labelled twice in frame {frame:.0f}")
+        boxes[int(identity)] = (x - 1, y - 1, width, height)
+    if not tracks:
+        raise InvalidFileError(f"{path} has no labelled frame.")
+    return tracks
+
+
+def _rows(path: Path) -> Iterator[tuple[int, list[float]]]:
+    for line, text in enumerate(path.read_text("utf-8-sig", errors="replace").splitlines(), 1):
+        if text.strip():
+            try:
+                yield line, [float(field) for field in _SEPARATOR.split(text.strip())]
+            except ValueError:
+                raise _refusal(path, line, f"expected only numbers, but found {text[:60]!r}") from None
+
+
+def _refusal(path: Path, line: int, reason: str) -> InvalidFileError:
+    return InvalidFileError(f"{path}, line {line}: {reason}.")

@@ -1,0 +1,1 @@
+"""Viola and Jones's cascade, with Leung and Gong's warping and feature selection."""

@@ -98,6 +98,17 @@ def load(_: Any, array: Any, start: Any) -> Any:
 
 
 @_operation
+def load_pairs(_: Any, array: Any, start: Any) -> Any:
+    """Thirty-two elements of a uint8 array, two to a lane, with the first of each pair in the lowest byte."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = builder.load(_address(context, builder, signature, arguments, 2 * LANES), align=1)
+        return builder.zext(builder.bitcast(pairs, ir.VectorType(ir.IntType(16), LANES)), _VECTORS[_INTS])
+
+    return _lanes_of(array)(array, start), emit
+
+
+@_operation
 def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     """The reverse of `load`."""
 

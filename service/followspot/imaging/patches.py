@@ -27,7 +27,7 @@ _ALIASING_STEP = 2.0
 
 
 @kernel
-def _colour_at(pixels: Bytes, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def colour_at(pixels: Bytes, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Bilinear blue, green and red at sixteen points; outside the frame, the nearest edge's."""
     rows, columns, channels = pixels.shape
     x = minimum(maximum(x, 0.0), columns - 1.0)
@@ -77,7 +77,7 @@ def sample_colour(frame: Frame, region: Region, roll: float, rows: int, columns:
             for tap in range(taps * taps):
                 u = (to_float(lane_numbers()) + (column + (tap % taps + 0.5) / taps - columns / 2)) * step_x
                 v = (row + (tap // taps + 0.5) / taps - rows / 2) * step_y
-                b, g, r = _colour_at(
+                b, g, r = colour_at(
                     frame.pixels, u * cos + (centre_x - v * sin), u * sin + (centre_y + v * cos)
                 )
                 blue, green, red = blue + b, green + g, red + r

@@ -27,3 +27,20 @@ def kernel(function: _Function) -> _Function:
     """
     compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(_Function, compiler(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """A piece of a kernel's inner loop: compiled into its callers, and not callable from Python.
+
+    It cannot allocate. In return numba counts no references in it, which otherwise takes two atomic
+    operations for each array that is passed on, and can cost ten times the arithmetic.
+    """
+    compiler = numba.njit(
+        fastmath=_FAST_MATH,
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=False,
+    )
+    return cast(_Function, compiler(function))

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from followspot.commands.serve import serve
 from followspot.errors import FollowspotError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -12,6 +13,9 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 @app.callback()
 def followspot() -> None:
     """Track faces and objects in video, on a CPU."""
+
+
+app.command()(serve)
 
 
 def main() -> None:

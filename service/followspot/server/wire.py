@@ -133,6 +133,8 @@ class SessionInfo(SessionSummary):
     streaming: bool
     """Whether a stream is open."""
     latest_result: Result | None
+    max_frame_bytes: int
+    """The server's limit on an encoded frame."""
 
 
 class CreatedSession(SessionInfo):

@@ -1,6 +1,7 @@
 """A cascade of boosted stumps over Haar-like features, and OpenCV's XML format for it."""
 
 import functools
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from followspot.errors import InvalidCascadeError
+from followspot.geometry import Region
 from followspot.jit import Floats, Ints
 from followspot.lanes import LANES
 
@@ -20,6 +22,7 @@ LARGEST_RADIUS = 12  # window pixels: how far to each side of a window a table h
 WINDOW_SIDES = range(3, 129)  # pixels
 MOST_STAGES = 255  # a count of passed stages is stored in a byte
 _LARGEST_NUMBER = 1e12  # sums and products of such numbers stay finite in float32
+_FACE_FIT = (0.84, 1.06)  # labelled faces beside the default cascade's windows, over several data sets
 _STAGE_TOLERANCE = 1e-5  # OpenCV lowers each stage's threshold by this
 
 
@@ -63,6 +66,16 @@ class Cascade(NamedTuple):
     """Entries in a row of a table (see `evaluation`)."""
     corners: NDArray[np.uint32]
     """Stumps by 12: flat offsets in a table of each rectangle's corners, row by row."""
+    fit: tuple[float, float] = (1.0, 1.0)
+    """The object's width and height as people label it, in shares of the window's."""
+
+    def object_in(self, window: Region) -> Region:
+        return Region(window.x, window.y, window.width * self.fit[0], window.height * self.fit[1])
+
+    def window_round(self, region: Region) -> Region:
+        """The unwarped window for an object with that box."""
+        scale = region.size / math.sqrt(self.width * self.fit[0] * self.height * self.fit[1])
+        return Region(region.x, region.y, self.width * scale, self.height * scale)
 
     @property
     def stump_stages(self) -> NDArray[np.intp]:
@@ -133,7 +146,8 @@ def load_cascade(path: str | os.PathLike[str]) -> Cascade:
 @functools.cache
 def default_cascade() -> Cascade:
     """Lienhart's frontal faces, from the installed OpenCV."""
-    return load_cascade(Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt.xml")
+    path = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt.xml"
+    return load_cascade(path)._replace(fit=_FACE_FIT)
 
 
 def _parse(root: ElementTree.Element) -> Cascade:

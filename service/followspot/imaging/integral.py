@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from followspot.jit import Bytes, Ints, kernel
+from followspot.jit import Bytes, Floats, Ints, inlined, kernel
 from followspot.lanes import LANES, Lanes, load
 
 
@@ -24,8 +24,8 @@ def integrate(grey: Bytes, power: int) -> Ints:
     return table
 
 
-@kernel
-def rectangle_sums(table: Ints, corner: int, across: int, down: int) -> Lanes:
+@inlined
+def rectangle_sums(table: Ints | Floats, corner: int, across: int, down: int) -> Lanes:
     """The sums of sixteen like rectangles whose top left corners follow each other in the table.
 
     `corner` is the first one's flat index; `across` and `down` are the flat distances to its other corners.

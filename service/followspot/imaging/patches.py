@@ -6,7 +6,7 @@ import numpy as np
 
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
-from followspot.jit import Bytes, Floats, kernel
+from followspot.jit import Bytes, Floats, inlined, kernel
 from followspot.lanes import (
     LANES,
     Lanes,
@@ -26,7 +26,7 @@ BLUE_LUMA, GREEN_LUMA, RED_LUMA = 0.114, 0.587, 0.299
 _ALIASING_STEP = 2.0
 
 
-@kernel
+@inlined
 def colour_at(pixels: Bytes, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Bilinear blue, green and red at sixteen points; outside the frame, the nearest edge's."""
     rows, columns, channels = pixels.shape
@@ -50,7 +50,7 @@ def colour_at(pixels: Bytes, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     )
 
 
-@kernel
+@inlined
 def _blend(a: Lanes, b: Lanes, c: Lanes, d: Lanes, across: Lanes, down: Lanes) -> Lanes:
     """Interpolate the lowest bytes of four corners, given row by row."""
     upper, lower = to_float(a & 255), to_float(c & 255)

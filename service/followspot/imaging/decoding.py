@@ -1,34 +1,26 @@
-"""Encoded frames to pixels. Pillow reads the header, so that limits apply before OpenCV allocates."""
+"""Encoded frames to pixels, by OpenCV, which releases the GIL while it decodes."""
 
-import io
-from typing import NamedTuple
+import math
 
 import cv2
 import numpy as np
-from PIL import ImageFile, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from followspot.errors import FrameTooLargeError, UndecodableFrameError
 from followspot.imaging.frame import Frame, frame_from_array
+from followspot.imaging.headers import Header, cut_short, png_picture_chunks, read_header
 
-_FORMATS: dict[bytes, type[ImageFile.ImageFile]] = {
-    b"\xff\xd8": JpegImagePlugin.JpegImageFile,
-    b"\x89P": PngImagePlugin.PngImageFile,
-    b"RI": WebPImagePlugin.WebPImageFile,
+__all__ = ["REDUCTIONS", "Header", "check_pixels", "decode", "read_header"]
+
+_GREY_FLAGS = {
+    1: cv2.IMREAD_GRAYSCALE,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
 }
-_COLOUR = {
-    1: cv2.IMREAD_COLOR,
-    2: cv2.IMREAD_REDUCED_COLOR_2,
-    4: cv2.IMREAD_REDUCED_COLOR_4,
-    8: cv2.IMREAD_REDUCED_COLOR_8,
-}
-REDUCTIONS = tuple(_COLOUR)
+REDUCTIONS = tuple(_GREY_FLAGS)
 
-
-class Header(NamedTuple):
-    format: str
-    width: int
-    """As stored: EXIF rotation may swap it with the height."""
-    height: int
+# libjpeg's bit reader looks up to this far past the last block.
+_LOOK_AHEAD = bytes(8)
 
 
 def check_pixels(width: int, height: int, max_pixels: int) -> None:
@@ -36,26 +28,37 @@ def check_pixels(width: int, height: int, max_pixels: int) -> None:
         raise FrameTooLargeError(f"The frame is {width}x{height}; the limit is {max_pixels} pixels a frame.")
 
 
-def read_header(data: bytes) -> Header:
-    if not data:
-        raise UndecodableFrameError("The frame is empty.")
-    reader = _FORMATS.get(data[:2])
-    if reader is None:
-        raise UndecodableFrameError("The frame is not a JPEG, PNG or WebP image.")
-    try:
-        return Header(str(reader.format), *reader(io.BytesIO(data)).size)
-    except (SyntaxError, OSError, ValueError) as error:
-        raise UndecodableFrameError(f"The {reader.format} header cannot be read: {error}.") from error
-
-
 def decode(data: bytes, header: Header, reduction: int = 1) -> Frame:
-    """Decode upright. A JPEG comes out smaller by `reduction`, one of REDUCTIONS, which saves time."""
+    """Decode upright. A JPEG comes out smaller by up to `reduction`, one of REDUCTIONS, which saves time."""
+    width, height = header.width, header.height
     if header.format != "JPEG":
         reduction = 1
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), _COLOUR[reduction])
+    elif header.exif:
+        # A part-filled last row or column would shift the picture when EXIF makes it the first.
+        reduction = math.gcd(reduction, width, height)
+    flags = _GREY_FLAGS[reduction] | (0 if header.grey else cv2.IMREAD_COLOR)
+    try:
+        image = cv2.imdecode(np.frombuffer(_picture_bytes(data, header), np.uint8), flags)
+    except cv2.error as error:
+        raise UndecodableFrameError(f"The {header.format} cannot be decoded: {error.err}.") from error
     if image is None:
         raise UndecodableFrameError(f"The {header.format} is damaged, or ends before its last row.")
-    _, width, height = header
-    if image.shape[1] != -(-width // reduction):
+    if image.shape[1] != math.ceil(width / reduction):
         width, height = height, width
     return Frame(frame_from_array(image).pixels, width, height, 1 / reduction)
+
+
+def _picture_bytes(data: bytes, header: Header) -> bytes:
+    """What the decoder is given: a form in which it cannot pass off a part of a picture as the whole."""
+    view = memoryview(data)
+    if header.format == "PNG":
+        return b"".join(view[chunk] for chunk in png_picture_chunks(data))
+    if header.scan_end == 0 or (
+        header.format == "WebP" and int.from_bytes(data[4:8], "little") > len(data) - 8
+    ):
+        raise cut_short(header.format)
+    if header.scan_end:
+        # At an end marker that comes too soon, as when a camera loses a packet, libjpeg paints the
+        # remaining rows grey. With the marker taken away, it runs out of data and fails.
+        return b"".join((view[: header.scan_end], _LOOK_AHEAD))
+    return data

@@ -1,0 +1,395 @@
+"""Generated from the server's schema by clients/generate.py. Do not edit."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Box(BaseModel):
+    """A rectangle in pixels of the upright frame, with the origin at the top left."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class CascadeSummary(BaseModel):
+    name: str
+    width: int
+    """Of the window, in pixels."""
+    height: int
+    stage_count: int
+    feature_count: int
+
+
+class Event(BaseModel):
+    type: Literal["found", "lost", "recovered", "removed"] | str
+    target: int
+
+
+class FinderSettings(BaseModel):
+    """How faces that are not yet targets are found."""
+
+    sweep_seconds: float = 0.2
+    """How often the parts of the picture that change are searched."""
+    windows_per_second: int = 2000000
+    """
+    The most work for each second of video. In a large picture that changes all over, the smallest faces
+    are looked for less often than `sweep_seconds` says, to keep to it.
+    """
+    change_threshold: int = 6
+    """The difference, in grey levels, that counts as a change; with -1, everything always does."""
+    sure_support: float = 20.0
+    """Accepted windows that make a face in a single frame."""
+    weak_support: float = 5.0
+    """Accepted windows that make a face when they last over several frames and move."""
+
+
+class FisherSettings(BaseModel):
+    """Chen and Park's tracker."""
+
+    preset: Literal["tuned", "paper"] | str = "tuned"
+    """`paper` is the method as printed."""
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class KalmanReport(BaseModel):
+    """One filter's state."""
+
+    value: float
+    rate: float
+    """Change a second; always 0 for a random walk."""
+    variance: float
+
+
+class MotionReport(BaseModel):
+    """The four Kalman filters."""
+
+    x: KalmanReport
+    """The centre, in pixels."""
+    y: KalmanReport
+    log_size: KalmanReport
+    """The logarithm of the square root of the box's area."""
+    log_aspect: KalmanReport
+    """The logarithm of width over height."""
+
+
+class Problem(BaseModel):
+    """The body of every REST error."""
+
+    code: str
+    """One of the documented list."""
+    message: str
+
+
+class SelectionReport(BaseModel):
+    """Mutual-information feature selection. Lists have one entry for each weak classifier."""
+
+    counts: list[list[float]]
+    """Windows by (vote, label), in the order 00, 01, 10, 11."""
+    information: list[float]
+    """Hutter's mean, in nats."""
+    variance: list[float]
+    rejected_features: list[int]
+    accepted_windows: int
+    """In the latest search."""
+
+
+class SelectionSettings(BaseModel):
+    """Which of the cascade's weak classifiers are switched off for a target."""
+
+    rule: Literal["off", "variance", "relative_variance"] | str = "relative_variance"
+    """
+    `variance` rejects those whose mutual information varies most, as printed. `relative_variance` divides
+    by the information squared, so that it is not the most informative that go.
+    """
+    share: float = 0.2
+    """Of each stage's weak classifiers, the most that are rejected."""
+    memory_frames: int = 200
+    """Older counts fade to 1/e in this many learning frames."""
+    warm_up_frames: int = 30
+    """The rejected share grows to its full size over this many learning frames."""
+    mode: int = 0
+    label: int = 0
+
+
+class TargetId(BaseModel):
+    id: int
+
+
+class Timing(BaseModel):
+    """Milliseconds."""
+
+    decode: float
+    track: float
+
+
+class Velocity(BaseModel):
+    """Of the box's centre, in pixels a second."""
+
+    x: float
+    y: float
+
+
+class WeightedRectangle(BaseModel):
+    """Part of a Haar-like feature, in shares of the box's or window's width and height."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    weight: float
+
+
+class AddTargetCommand(BaseModel):
+    """Track a box from the next frame on."""
+
+    request_id: str | int | None = None
+    """Echoed in the answer. A command sent again with the same id is not applied twice."""
+    type: Literal["add_target"]
+    box: Box
+
+
+class CorrectTargetCommand(BaseModel):
+    """Restart a target from a box on the next frame, and keep its id."""
+
+    request_id: str | int | None = None
+    """Echoed in the answer. A command sent again with the same id is not applied twice."""
+    type: Literal["correct_target"]
+    target: int
+    box: Box
+
+
+class FrameCommand(BaseModel):
+    """Describes the next binary message. When valid, it has no answer of its own."""
+
+    request_id: str | int | None = None
+    """Echoed in the answer. A command sent again with the same id is not applied twice."""
+    type: Literal["frame"]
+    frame: int | None = None
+    """The client's own number for it. Numbers must rise."""
+    timestamp: float | None = None
+    """Seconds."""
+
+
+class RemoveTargetCommand(BaseModel):
+    request_id: str | int | None = None
+    """Echoed in the answer. A command sent again with the same id is not applied twice."""
+    type: Literal["remove_target"]
+    target: int
+
+
+class ResetCommand(BaseModel):
+    """Remove all targets and restart the clock."""
+
+    request_id: str | int | None = None
+    """Echoed in the answer. A command sent again with the same id is not applied twice."""
+    type: Literal["reset"]
+
+
+class Ack(BaseModel):
+    """A command was applied."""
+
+    type: Literal["ack"]
+    request_id: str | int | None
+    target: int | None
+    """The target that was added, corrected or removed."""
+
+
+class Dropped(BaseModel):
+    """In live mode, a newer frame arrived before this one's turn."""
+
+    type: Literal["dropped"]
+    frame: int
+
+
+class ErrorReply(BaseModel):
+    """A refused frame or command. The session goes on."""
+
+    code: str
+    """One of the documented list."""
+    message: str
+    type: Literal["error"]
+    frame: int | None
+    """Null when this answers a command."""
+    request_id: str | int | None
+
+
+class TargetRequest(BaseModel):
+    box: Box
+
+
+class CascadeFeature(BaseModel):
+    """One weak classifier."""
+
+    stage: int
+    rectangles: list[WeightedRectangle]
+
+
+class CascadeInfo(BaseModel):
+    name: str
+    width: int
+    """Of the window, in pixels."""
+    height: int
+    stage_count: int
+    feature_count: int
+    features: list[CascadeFeature]
+    """A result's `rejected_features` index this list."""
+
+
+class CascadeList(BaseModel):
+    cascades: list[CascadeSummary]
+
+
+class CascadeSettings(BaseModel):
+    """Leung and Gong's tracker."""
+
+    preset: Literal["paper", "tuned"] | str = "tuned"
+    """`paper` changes the defaults below to no roll, accepted windows only, and the `variance` rule."""
+    warping: bool = True
+    """Whether windows of other aspect ratios are tried. Without, as many unwarped ones are."""
+    aspect_range: float = 1.25
+    """The factor, either way, on the predicted aspect ratio that a search covers."""
+    scale_range: float = 1.15
+    """The same for size."""
+    roll_degrees: float = 12.0
+    """The same for turns in the picture's plane."""
+    radius: int = 4
+    """How far from the predicted place a search reaches at first, in pixels of the cascade's window."""
+    least_support: float | None = 0.05
+    """
+    The evidence that counts as a sighting, in accepted windows; one that falls short counts a half for
+    each stage that it missed. With null, only accepted windows count.
+    """
+    selection: SelectionSettings
+
+
+class FisherReport(BaseModel):
+    """Fisher weights and PCA templates. Each vector has one entry for each feature."""
+
+    features: list[list[WeightedRectangle]]
+    weights: list[float]
+    templates: list[list[float]]
+    """Oldest first."""
+    components: int
+    """How many principal components the templates span."""
+
+
+class SessionConfig(BaseModel):
+    """How a session tracks."""
+
+    tracker: Literal["cascade", "fisher"] | str = "cascade"
+    """`fusion` is ours, `cascade` is Leung and Gong's, and `fisher` is Chen and Park's."""
+    detect_faces: bool = True
+    """Whether faces become targets by themselves. Boxes that you give are followed either way."""
+    min_size: int = 24
+    """The smallest face looked for, in pixels."""
+    mode: Literal["lossless", "live"] = "lossless"
+    """On a stream, `lossless` tracks every frame, with back-pressure; in `live` the newest frame wins."""
+    fps: float = 30.0
+    """The clock for frames that carry no timestamp. A `live` stream uses arrival time."""
+    seed: int = 0
+    """The same frames, settings and seed give the same results."""
+    coast_seconds: float = 0.5
+    """How long an unseen target keeps a predicted box before it is lost."""
+    forget_seconds: float = 30.0
+    """How long a lost target is looked for before it is removed."""
+    cascade_name: str = "face"
+    """Which of the cascades on offer finds and holds targets."""
+    finder: FinderSettings
+    cascade: CascadeSettings
+    fisher: FisherSettings
+
+
+class SessionSummary(BaseModel):
+    id: str
+    created_at: float
+    """Seconds since 1970."""
+    settings: SessionConfig
+
+
+class Target(BaseModel):
+    """One face or object in one frame."""
+
+    id: int
+    """Never reused in a session."""
+    state: Literal["tracking", "coasting", "lost"]
+    """`tracking`: seen in this frame. `coasting`: predicted. `lost`: still looked for."""
+    confidence: float
+    """From 0 to 1; at least 0.5 while tracking."""
+    box: Box | None
+    """Clipped to the frame; null when lost."""
+    aspect_ratio: float
+    """Width over height, before clipping."""
+    warp: float | None
+    """The aspect ratio over the frontal one, or null where the cascade does not know the target."""
+    scale: float
+    """1 at the first box."""
+    velocity: Velocity
+    rejected_features: list[int]
+    """The cascade's weak classifiers that mutual-information selection has switched off."""
+
+
+class TargetModel(BaseModel):
+    """What a target's tracker has learnt."""
+
+    kalman: MotionReport
+    selection: SelectionReport | None
+    fisher: FisherReport | None
+    id: int
+
+
+class Result(BaseModel):
+    """The answer to one frame."""
+
+    type: Literal["result"]
+    frame: int
+    timestamp: float
+    """Seconds."""
+    width: int
+    height: int
+    targets: list[Target]
+    events: list[Event]
+    timing_ms: Timing
+
+
+class SessionInfo(BaseModel):
+    id: str
+    created_at: float
+    """Seconds since 1970."""
+    settings: SessionConfig
+    next_frame: int
+    """The number that the next frame gets, and the lowest that a client can give it."""
+    target_count: int
+    streaming: bool
+    """Whether a stream is open."""
+    latest_result: Result | None
+    max_frame_bytes: int
+    """The server's limit on an encoded frame."""
+
+
+class SessionPage(BaseModel):
+    sessions: list[SessionSummary]
+    next: str | None
+    """Pass it as `after` for the next page; null on the last."""
+
+
+class CreatedSession(BaseModel):
+    id: str
+    created_at: float
+    """Seconds since 1970."""
+    settings: SessionConfig
+    next_frame: int
+    """The number that the next frame gets, and the lowest that a client can give it."""
+    target_count: int
+    streaming: bool
+    """Whether a stream is open."""
+    latest_result: Result | None
+    max_frame_bytes: int
+    """The server's limit on an encoded frame."""
+    token: str
+    """Opens this session alone."""

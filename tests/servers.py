@@ -84,6 +84,9 @@ class Server(Endpoint):
     def events(self, kind):
         return [json.loads(line) for line in list(self.log) if f'"event": "{kind}"' in line]
 
+    def check_log(self):
+        assert [line for line in self.log if "Traceback" in line] == []
+
     def stop(self):
         self.process.terminate()
         try:
@@ -108,7 +111,7 @@ def running_server(**settings):
         yield server.wait_until_ready()
     finally:
         server.stop()
-    assert not any("Traceback" in line for line in server.log), "".join(server.log)
+    server.check_log()
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from followspot.server.wire import Change, Command, FrameCommand, RequestId
 
 MAX_JSON_BYTES = 65_536
 _FINGERPRINTED = 1024  # bytes at an image's end: with its length, enough to tell it from another
+_LONGEST_MESSAGE = 1000  # characters: an explanation quotes unknown keys, and many can wait to be sent
 _COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
 _NOT_A_COMMAND = (
     f"A text message must be a JSON command of at most {MAX_JSON_BYTES} characters. "
@@ -67,7 +68,7 @@ def parse_command(text: str) -> FrameCommand | Change | Malformed:
 def refusal_for(error: ValidationError, otherwise: type[FollowspotError]) -> FollowspotError:
     """A fault in a box has one code, whether the parser or the session finds it."""
     in_box = all("box" in found["loc"][:-1] for found in error.errors())
-    return (InvalidBoxError if in_box else otherwise)(explain(error))
+    return (InvalidBoxError if in_box else otherwise)(explain(error)[:_LONGEST_MESSAGE])
 
 
 def _request_id(text: str) -> RequestId | None:

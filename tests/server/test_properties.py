@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from followspot.server.wire import Command, FrameCommand, Reply
-from tests.server.talk import add_target, ask, box, frame, receive, send
+from tests.server.talk import ask, box, frame, receive, send
 
 COMMAND, REPLY = TypeAdapter(Command), TypeAdapter(Reply)
 

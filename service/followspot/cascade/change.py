@@ -1,55 +1,90 @@
 """When each part of the picture last changed."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 
-from followspot.cascade.sweep import CELLS
 from followspot.geometry import Region
 from followspot.imaging.decoding import REDUCTIONS
 from followspot.imaging.frame import Frame
-from followspot.jit import Bytes, Doubles, kernel
+from followspot.jit import Bytes, Doubles, inlined, kernel
 from followspot.stateful import Stateful
 
+CELLS = 48  # along each side of the picture, whatever its size and shape
+ANY, BROAD = range(2)  # the planes of `Changes.changed_at`
+
 _SAMPLES = 2  # along each side of a cell
+_BROAD_CELLS = 4  # of three by three; a sharp edge that shakes changes no more than three
+_LATELY = 0.2  # seconds
+_STEADY_SHARE = 0.4  # when less of the picture has changed lately, the camera is taken to be still
 
 
 class Changes(Stateful):
     """Compares a few samples of each cell with what they were when it last changed, so slow drift adds up."""
 
-    saved = ("references", "changed_at")
+    saved = ("references", "changed_at", "occupied")
 
     def __init__(self) -> None:
         self.references = np.zeros((len(REDUCTIONS), CELLS * _SAMPLES, CELLS * _SAMPLES), np.uint8)
         """One for each size of decoding, since the same picture differs at its edges from size to size."""
-        self.changed_at = np.zeros((CELLS, CELLS))
+        self.changed_at = np.zeros((2, CELLS, CELLS))
+        """When each cell last changed at all, and when it last changed along with its neighbours."""
+        self.occupied = np.zeros((CELLS, CELLS), np.bool_)
 
-    def look(self, frame: Frame, now: float, threshold: int) -> None:
+    def look(self, frame: Frame, now: float, threshold: int) -> bool:
+        """Take in a frame. Returns whether the camera is still."""
         pixels: Any = frame.pixels
         small = cv2.resize(pixels, self.references.shape[1:])
         grey: Any = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
         size = min(max(round(-math.log2(frame.zoom)), 0), len(REDUCTIONS) - 1)
-        _compare(grey, self.references[size], self.changed_at, now, threshold)
+        return _compare(grey, self.references[size], self.changed_at, now, threshold) < _STEADY_SHARE
 
-    def touch(self, frame: Frame, region: Region, now: float) -> None:
-        """Count the cell at a region's centre as changed."""
-        column = min(max(int(region.x / frame.width * CELLS), 0), CELLS - 1)
-        row = min(max(int(region.y / frame.height * CELLS), 0), CELLS - 1)
-        self.changed_at[row, column] = now
+    def occupy(self, frame: Frame, regions: Sequence[Region], now: float) -> None:
+        """Note where the targets are. A cell that one has left counts as changed, even in a still picture."""
+        left = self.occupied.copy()
+        self.occupied[:] = False
+        for x, y, _, _ in regions:
+            cell = _cell(y / frame.height), _cell(x / frame.width)
+            self.occupied[cell], left[cell] = True, False
+        np.copyto(self.changed_at, now, where=left)
+
+
+def _cell(share: float) -> int:
+    return min(max(int(share * CELLS), 0), CELLS - 1)
 
 
 @kernel
-def _compare(grey: Bytes, reference: Bytes, changed_at: Doubles, now: float, threshold: int) -> None:
+def _compare(grey: Bytes, reference: Bytes, changed_at: Doubles, now: float, threshold: int) -> float:
+    """Update the times and the reference. Returns the share of the cells that have changed lately."""
     for row in range(CELLS):
         for column in range(CELLS):
-            difference = 0
-            for y in range(row * _SAMPLES, (row + 1) * _SAMPLES):
-                for x in range(column * _SAMPLES, (column + 1) * _SAMPLES):
-                    difference += int(max(grey[y, x], reference[y, x]) - min(grey[y, x], reference[y, x]))
-            if difference > threshold * _SAMPLES**2:
-                changed_at[row, column] = now
-                for y in range(row * _SAMPLES, (row + 1) * _SAMPLES):
-                    for x in range(column * _SAMPLES, (column + 1) * _SAMPLES):
-                        reference[y, x] = grey[y, x]
+            if _take_if_changed(grey, reference, row * _SAMPLES, column * _SAMPLES, threshold):
+                changed_at[ANY, row, column] = now
+    recent = 0
+    for row in range(CELLS):
+        for column in range(CELLS):
+            recent += changed_at[ANY, row, column] > now - _LATELY
+            if changed_at[ANY, row, column] == now:
+                company = 0
+                for j in range(max(row - 1, 0), min(row + 2, CELLS)):
+                    for i in range(max(column - 1, 0), min(column + 2, CELLS)):
+                        company += changed_at[ANY, j, i] > now - _LATELY
+                if company >= _BROAD_CELLS:
+                    changed_at[BROAD, row, column] = now
+    return recent / CELLS**2
+
+
+@inlined
+def _take_if_changed(grey: Bytes, reference: Bytes, top: int, left: int, threshold: int) -> bool:
+    difference = 0
+    for j in range(_SAMPLES):
+        for i in range(_SAMPLES):
+            difference += abs(int(np.int16(grey[top + j, left + i]) - np.int16(reference[top + j, left + i])))
+    changed = difference > threshold * _SAMPLES**2
+    for j in range(_SAMPLES if changed else 0):
+        for i in range(_SAMPLES):
+            reference[top + j, left + i] = grey[top + j, left + i]
+    return changed

@@ -1,28 +1,26 @@
 """Finding new faces in a stream, a little at a time.
 
-A sparse sweep with the cascade's early stages gives *leads*. A warped search at each lead measures its
-support. A strong one is a face at once; a weak one is watched over the next frames.
+A sparse sweep over the parts of the picture that have changed gives *leads*, and a warped search at each lead
+decides. Every frame gets the same allowance of work for the time that it stands for.
 """
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
+from followspot.cascade.candidates import Candidates
 from followspot.cascade.change import Changes
 from followspot.cascade.model import Cascade
-from followspot.cascade.scan import STEP
-from followspot.cascade.search import Sighting, search, spread_poses
 from followspot.cascade.sweep import (
-    COLUMNS,
     MOST_TILES,
-    PITCH,
-    ROWS,
+    SCALE_STEP,
     Pyramid,
+    find_leads,
     latest_changes,
     make_pyramid,
-    scan_tile,
     wanted_windows,
 )
 from followspot.geometry import Region
@@ -30,123 +28,126 @@ from followspot.imaging.frame import Frame
 from followspot.settings import Settings
 from followspot.stateful import Stateful
 
-_REFRESH_SECONDS = 5.0  # even a still tile is scanned this often
-_STEP_SECONDS = (1 / 120, 0.5)  # the least and most time that one frame is given work for
-_FIRST_FRAME_WINDOWS = 1_500_000  # all of 1080p
-_TILE_WORK = 600  # windows that take as long as setting up a tile does
-_LEAD_WORK = 3000  # and as searching at a lead does
+_REFRESH_SECONDS = 5.0  # even a still tile is scanned this often, since a change can be too faint to notice
+_SOONEST = 0.3  # share of `sweep_seconds` after which a changed tile may be scanned again
+_STEP_SECONDS = (1 / 240, 0.5)  # the least and most time that one frame stands for
+
+# Work is counted in swept windows, and other steps in the windows that take as long.
+_FIRST_FRAME_WORK = 3_000_000  # all of a 4K picture
+_TILE_WORK = 800
+_LEAD_SHARE = 0.3  # of a sweep's work, what is allowed on top for its leads
+_MOST_FALSE_LEADS = 6  # a tile
+
 _ENLARGEMENT = 1.25  # the most that stored pixels are stretched to fill a window
-_LARGE_FRAME = 600_000  # pixels; a larger frame is asked for in detail only now and then
-_DETAIL_SECONDS = 0.12
-_SWEPT_STAGES, _LEAD_STAGES = 0.65, 0.55  # shares of the cascade's stages
-_WATCHED = 8  # weak sightings
-_POSES = spread_poses(1.15, 1.2, math.radians(12), groups=2)
-_FIRST_POSES = _POSES._replace(groups=_POSES.groups[:1])
+_LARGE_FRAME = 1_000_000  # pixels: from here on, decoding at twice the size costs more than a sweep
+_DETAIL_SECONDS = 0.11  # a large frame is asked for in its finest detail at most this often
 
 
 class FinderSettings(Settings):
     """How faces that are not yet targets are found."""
 
-    sweep_seconds: float = Field(default=0.2, ge=0.001, le=_REFRESH_SECONDS)
-    """How often the parts of the picture that change are searched."""
-    windows_per_second: int = Field(default=2_000_000, ge=10_000, le=20_000_000)
-    """The most work for each second of video. In a large picture that changes all over, the smallest faces
-    are looked for less often than `sweep_seconds` says, to keep to it."""
-    change_threshold: int = Field(default=6, ge=-1, le=255)
+    sweep_seconds: float = Field(default=0.25, ge=0.001, le=_REFRESH_SECONDS)
+    """The time in which a picture that changes all over is searched once; less change takes less."""
+    windows_per_second: int = Field(default=1_500_000, ge=10_000, le=20_000_000)
+    """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
+    change_threshold: int = Field(default=10, ge=-1, le=255)
     """The difference, in grey levels, that counts as a change; with -1, everything always does."""
-    sure_support: float = Field(default=20.0, gt=0, le=500)
-    """Accepted windows that make a face in a single frame."""
-    weak_support: float = Field(default=5.0, gt=0, le=500)
-    """Accepted windows that make a face when they last over several frames and move."""
+    sure_support: float = Field(default=35.0, gt=0, le=288)
+    """How many of the 288 windows tried on a small face must be accepted, to confirm it from one frame. A
+    face that fills more of the picture needs fewer, and so does one that lasts and moves."""
 
 
 class FaceFinder(Stateful):
     """Its work follows from the frames and their times alone, never from how long anything took."""
 
-    saved = ("width", "height", "now", "detailed_at", "scanned_at", "changes", "watched")
+    saved = ("width", "height", "now", "detailed_at", "debt", "scanned_at", "changes", "candidates")
 
     def __init__(self, settings: FinderSettings, cascade: Cascade, min_size: int) -> None:
         self.settings = settings
         self.cascade = cascade
-        self.least_scale = (
-            cascade.window_round(Region(0.0, 0.0, min_size, min_size)).width / cascade.width * 1.08
-        )
         self.width = self.height = 0
-        self.now = self.detailed_at = 0.0
+        self.now = 0.0
+        self.detailed_at = 0.0
+        """When a frame last had the detail for the smallest windows."""
+        self.debt = 0.0
+        """Work done beyond the allowance, which the next frames make up for."""
         self.scanned_at = np.zeros(MOST_TILES)
         self.changes = Changes()
-        self.watched = np.zeros((_WATCHED, 8))
+        self.candidates = Candidates(cascade, min_size, settings.sure_support)
+        smallest = cascade.window_round(Region(0.0, 0.0, min_size, min_size))
+        self._least_scale = smallest.width / cascade.width * math.sqrt(SCALE_STEP)
 
     def zoom_needed(self, width: int, height: int) -> float:
         """The least `Frame.zoom` that the next frame should have, if it has this size."""
-        return 1.0
+        finest = _zoom_for(self._least_scale)
+        if (width, height) != (self.width, self.height):
+            return finest
+        pyramid = self._pyramid()
+        scales = [window.width / self.cascade.width for window in self.candidates.windows.values()]
+        scales += pyramid.scales[self._due_tiles(pyramid)].tolist()
+        resting = width * height > _LARGE_FRAME and self.now - self.detailed_at < _DETAIL_SECONDS
+        return min(_zoom_for(min(scales, default=math.inf)), finest / 2 if resting else finest)
 
     def find(self, frame: Frame, elapsed: float, taken: Sequence[Region]) -> list[Region]:
         """The faces that this frame confirms, apart from those `taken`."""
         step = min(max(elapsed, _STEP_SECONDS[0]), _STEP_SECONDS[1])
         self.now += step
-        pyramid = make_pyramid(
-            frame.width, frame.height, (self.cascade.width, self.cascade.height), self.least_scale
-        )
-        windows = float(pyramid.tiles[:, COLUMNS] @ pyramid.tiles[:, ROWS]) + _TILE_WORK * len(pyramid.tiles)
-        budget = min(windows / self.settings.sweep_seconds, self.settings.windows_per_second) * step
-        if (frame.width, frame.height) != (self.width, self.height):
-            self.width, self.height = frame.width, frame.height
+        first = (frame.width, frame.height) != (self.width, self.height)
+        if first:
+            self.width, self.height, self.debt = frame.width, frame.height, 0.0
             self.scanned_at[:] = self.now - 2 * _REFRESH_SECONDS
-            budget = _FIRST_FRAME_WINDOWS
-        self.changes.look(frame, self.now, self.settings.change_threshold)
-        faces = list(taken)
-        for face in taken:
-            self.changes.touch(frame, face, self.now)
-        leads = sorted(self._sweep(frame, pyramid, budget, taken), reverse=True)
-        for _, x, y, scale in leads[: int(budget / _LEAD_WORK / 2) + 1]:
-            window = Region(x, y, self.cascade.width * scale, self.cascade.height * scale)
-            if not _is_among(self.cascade.object_in(window), faces):
-                sighting = self._examine(frame, window)
-                face = self.cascade.object_in(sighting.window)
-                if sighting.support >= self.settings.sure_support and not _is_among(face, faces):
-                    faces.append(face)
+            self.candidates.watched[:] = 0
+        if frame.zoom >= _zoom_for(self._least_scale):
+            self.detailed_at = self.now
+        steady = self.changes.look(frame, self.now, self.settings.change_threshold)
+        self.changes.occupy(frame, taken, self.now)
+
+        pyramid, faces = self._pyramid(), list(taken)
+        allowance = _FIRST_FRAME_WORK if first else self._work_a_second(pyramid) * step
+        # However many candidates are watched, the sweep keeps most of its allowance.
+        work = max(self.debt, 0.0) + min(self.candidates.watch(frame, step, steady, faces), allowance / 3)
+        for tile in self._due_tiles(pyramid).tolist():
+            if work >= allowance:
+                break
+            if frame.zoom >= _zoom_for(pyramid.scales[tile]):
+                work += self._search_tile(frame, pyramid, tile, faces)
+        self.debt = 0.0 if first else min(max(work - allowance, 0.0), allowance)
         return faces[len(taken) :]
 
-    def _sweep(
-        self, frame: Frame, pyramid: Pyramid, budget: float, taken: Sequence[Region]
-    ) -> list[tuple[float, float, float, float]]:
+    def _pyramid(self) -> Pyramid:
+        window = self.cascade.width, self.cascade.height
+        return make_pyramid(self.width, self.height, window, self._least_scale)
+
+    def _work_a_second(self, pyramid: Pyramid) -> float:
+        sweep = (pyramid.windows + _TILE_WORK * len(pyramid.tiles)) * (1 + _LEAD_SHARE)
+        return min(sweep / self.settings.sweep_seconds, self.settings.windows_per_second)
+
+    def _due_tiles(self, pyramid: Pyramid) -> NDArray[np.intp]:
+        """The most urgent first. Large windows are few, so when work runs short they wait less."""
         scanned_at = self.scanned_at[: len(pyramid.tiles)]
-        waited = self.now - scanned_at
         changed = latest_changes(pyramid, self.changes.changed_at) > scanned_at
-        overdue = waited / np.where(changed, self.settings.sweep_seconds * 0.99, _REFRESH_SECONDS)
-        known = np.array(taken, np.float64).reshape(-1, 4)
-        stages = len(self.cascade.stage_ends)
-        leads = []
-        for index in np.argsort(-overdue, kind="stable").tolist():
-            if budget <= 0 or overdue[index] < 1:
+        periods = np.where(changed, _SOONEST * self.settings.sweep_seconds, _REFRESH_SECONDS)
+        lateness = (self.now - scanned_at) / periods
+        due = (lateness >= 1).nonzero()[0]
+        return due[(-lateness[due] * np.sqrt(pyramid.scales[due])).argsort(kind="stable")]
+
+    def _search_tile(self, frame: Frame, pyramid: Pyramid, tile: int, faces: list[Region]) -> float:
+        """Add the faces that a tile confirms to `faces`. Returns the work."""
+        last = self.scanned_at.item(tile)
+        since = last if self.now - last < _REFRESH_SECONDS else -math.inf
+        self.scanned_at[tile] = self.now
+        known = np.array(faces, np.float64).reshape(-1, 4)
+        wanted = wanted_windows(pyramid, tile, self.changes.changed_at, since, known)
+        work, false_leads = wanted.work + _TILE_WORK, 0
+        for lead in find_leads(self.cascade, frame, wanted) if wanted.work else ():
+            count = len(faces)
+            spent = self.candidates.examine(frame, lead, faces)
+            work += spent
+            false_leads += spent > 0 and len(faces) == count
+            if false_leads == _MOST_FALSE_LEADS:
                 break
-            since = scanned_at[index] if waited[index] < _REFRESH_SECONDS else -math.inf
-            wanted, column, row, work = wanted_windows(
-                pyramid, index, self.changes.changed_at, float(since), known
-            )
-            scanned_at[index] = self.now
-            budget -= work + _TILE_WORK
-            if work:
-                x, y, pitch = pyramid.tiles[index, : PITCH + 1].tolist()
-                leads += scan_tile(
-                    self.cascade,
-                    frame,
-                    x + column * pitch,
-                    y + row * pitch,
-                    pitch / STEP,
-                    wanted,
-                    math.ceil(_SWEPT_STAGES * stages),
-                    math.ceil(_LEAD_STAGES * stages),
-                )
-        return leads
-
-    def _examine(self, frame: Frame, window: Region) -> Sighting:
-        first = search(self.cascade, frame, window, 0.0, _FIRST_POSES, 2)
-        if first.support < 0.5:
-            return first
-        return search(self.cascade, frame, first.window, first.roll, _POSES, 2)
+        return work
 
 
-def _is_among(face: Region, faces: Sequence[Region]) -> bool:
-    return any(face.shared_area(other) > 0.5 * min(face.area, other.area) for other in faces)
+def _zoom_for(scale: float) -> float:
+    return min(1 / (scale * _ENLARGEMENT), 1.0)

@@ -1,4 +1,4 @@
-"""Where the finder looks: the picture at every size, cut into tiles, and what has changed in each."""
+"""Where the finder looks: the picture at a few sizes, cut into tiles, and a quick scan of one tile."""
 
 import functools
 import math
@@ -7,63 +7,65 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from followspot.cascade.change import ANY, BROAD, CELLS
 from followspot.cascade.model import Cascade
 from followspot.cascade.scan import STEP, scan
+from followspot.geometry import Region
 from followspot.imaging.frame import Frame
 from followspot.jit import Bytes, Doubles, Ints, inlined, kernel
 from followspot.lanes import LANES, bits, load
 
-CELLS = 48  # a side of the grid on which change is kept, whatever the frame's shape
-MOST_TILES = 4096
-_SCALE_STEP = 1.2
-_TILE = (8 * LANES, 64)  # windows across and down, unless that makes too many tiles
-_OVERHANG = 0.1  # share of a window that may lie outside the frame
+MOST_TILES = 2048
+
+# The cascade's early stages forgive a wrong size far more than a wrong place. At this step, 99% of
+# clear faces still give a lead, for a third of the windows that a step of 1.1 takes.
+SCALE_STEP = math.sqrt(2)
+_LEAD_STAGES = 0.62  # share of the stages that a lead has passed
+_TILE = (6 * LANES, 48)  # the most windows across and down, unless that makes too many tiles
+_OVERHANG = 0.15  # share of a window that may lie outside the frame
 _LEAST_DEVIATION = 4.0  # grey levels
+_REACH = 2.5  # steps between windows: how far from its centre a change matters to a window
+_BROAD_WINDOW = 2.0  # cells
+_RESIZE_WORK = 0.25  # of a window's work, what shrinking the picture under it takes
 
 # The columns of `Pyramid.tiles`: the first window's centre and the step between windows, in frame pixels;
-# the windows across and down; and the cells that they touch.
-X, Y, PITCH, COLUMNS, ROWS, FIRST_COLUMN, END_COLUMN, FIRST_ROW, END_ROW = range(9)
+# then the windows across and down.
+_X, _Y, _PITCH, _COLUMNS, _ROWS = range(5)
 
 
 class Pyramid(NamedTuple):
-    """The windows that a full sweep of a frame tries, the largest first."""
+    """The windows that a whole sweep of a frame tries, the largest first."""
 
-    tiles: Doubles
     width: int
     height: int
-    reach_x: float
-    """How far from its centre a change matters to a window, in steps between windows."""
-    reach_y: float
+    window_width: int
+    tiles: Doubles
+    scales: Doubles
+    """For each tile, the size of its windows over the cascade's."""
+    windows: float
 
 
 @functools.lru_cache(maxsize=32)
 def make_pyramid(width: int, height: int, window: tuple[int, int], least_scale: float) -> Pyramid:
-    reach_x, reach_y = window[0] / 4 / STEP, window[1] / 4 / STEP
     margin_x, margin_y = (side * (0.5 - _OVERHANG) for side in window)
     top_scale = min(width / margin_x, height / margin_y) / 2
-    scales = least_scale * _SCALE_STEP ** np.arange(math.log(top_scale / least_scale, _SCALE_STEP))[::-1]
-    growth = 1
+    scales = least_scale * SCALE_STEP ** np.arange(math.log(top_scale / least_scale, SCALE_STEP))[::-1]
+    across, down = _TILE
     while True:
-        tiles = [
-            (
-                x,
-                y,
-                STEP * scale,
-                columns,
-                rows,
-                *_cells(x, columns, STEP * scale, reach_x, width),
-                *_cells(y, rows, STEP * scale, reach_y, height),
-            )
+        rows = [
+            (x, y, STEP * scale, columns, rows)
             for scale in scales.tolist()
-            for y, rows in _spans(height, margin_y * scale, STEP * scale, _TILE[1] * growth, 1)
-            for x, columns in _spans(width, margin_x * scale, STEP * scale, _TILE[0] * growth, LANES)
+            for y, rows in _runs(height, margin_y * scale, STEP * scale, down, 1)
+            for x, columns in _runs(width, margin_x * scale, STEP * scale, across, LANES)
         ]
-        if len(tiles) <= MOST_TILES:
-            return Pyramid(np.array(tiles, np.float64).reshape(-1, 9), width, height, reach_x, reach_y)
-        growth *= 2
+        if len(rows) <= MOST_TILES:
+            tiles = np.array(rows, np.float64).reshape(-1, _ROWS + 1)
+            windows = float(np.sum(tiles[:, _COLUMNS] * tiles[:, _ROWS]))
+            return Pyramid(width, height, window[0], tiles, tiles[:, _PITCH] / STEP, windows)
+        across, down = 2 * across, 2 * down
 
 
-def _spans(extent: int, margin: float, pitch: float, most: int, unit: int) -> list[tuple[float, int]]:
+def _runs(extent: int, margin: float, pitch: float, most: int, unit: int) -> list[tuple[float, int]]:
     """Cut the windows along a side into like runs of whole units: each one's first centre, and its length."""
     count = int(max(extent - 2 * margin, 0) / pitch) + 1
     first = (extent - (count - 1) * pitch) / 2
@@ -71,77 +73,103 @@ def _spans(extent: int, margin: float, pitch: float, most: int, unit: int) -> li
     return [(first + start * pitch, min(run, count - start)) for start in range(0, count, run)]
 
 
-def _cells(first: float, count: int, pitch: float, reach: float, extent: int) -> tuple[int, int]:
-    low, high = first - reach * pitch, first + (count - 1 + reach) * pitch
+@inlined
+def _cells(first: float, count: float, pitch: float, extent: int) -> tuple[int, int]:
+    """The range of cells that a run of windows is affected by."""
+    low, high = first - _REACH * pitch, first + (count - 1 + _REACH) * pitch
     return max(int(low / extent * CELLS), 0), min(int(high / extent * CELLS) + 1, CELLS)
+
+
+@inlined
+def _plane(pyramid: Pyramid, pitch: float) -> int:
+    """Which changes matter to windows that far apart: a face that covers many cells changes many."""
+    window = pyramid.window_width * pitch / STEP
+    return BROAD if window > _BROAD_WINDOW * math.sqrt(pyramid.width * pyramid.height) / CELLS else ANY
 
 
 @kernel
 def latest_changes(pyramid: Pyramid, changed_at: Doubles) -> Doubles:
-    """For each tile, the latest time in the cells that it touches."""
-    latest = np.full(len(pyramid.tiles), -np.inf)
-    for index in range(len(latest)):
-        tile = pyramid.tiles[index]
-        for row in range(int(tile[FIRST_ROW]), int(tile[END_ROW])):
-            for column in range(int(tile[FIRST_COLUMN]), int(tile[END_COLUMN])):
-                latest[index] = max(latest[index], changed_at[row, column])
+    """For each tile, the latest time among the cells that affect it."""
+    tiles, latest = pyramid.tiles, np.empty(len(pyramid.tiles))
+    for tile in range(len(tiles)):
+        left, right = _cells(tiles[tile, _X], tiles[tile, _COLUMNS], tiles[tile, _PITCH], pyramid.width)
+        top, bottom = _cells(tiles[tile, _Y], tiles[tile, _ROWS], tiles[tile, _PITCH], pyramid.height)
+        time, plane = -math.inf, _plane(pyramid, tiles[tile, _PITCH])
+        for row in range(top, bottom):
+            for column in range(left, right):
+                time = max(time, changed_at[plane, row, column])
+        latest[tile] = time
     return latest
 
 
-@kernel
-def wanted_windows(
-    pyramid: Pyramid, index: int, changed_at: Doubles, since: float, known: Doubles
-) -> tuple[Bytes, int, int, int]:
-    """The windows of a tile that have changed `since` and are not on a `known` face's window.
+class Wanted(NamedTuple):
+    """The windows of a tile that are worth scanning."""
 
-    Returns a lattice cut down to hold them, its first column and row in the tile, and the work in windows.
-    """
+    marks: Bytes
+    """A lattice, cut down to hold them."""
+    x: float
+    """The centre of the lattice's first window."""
+    y: float
+    scale: float
+    work: int
+    """In windows, counting those that share a block with a wanted one; 0 if none is wanted."""
+
+
+@kernel
+def wanted_windows(pyramid: Pyramid, index: int, changed_at: Doubles, since: float, known: Doubles) -> Wanted:
+    """A tile's windows that have changed `since`, less those on a `known` region of about their size."""
     tile = pyramid.tiles[index]
-    rows, columns, pitch = int(tile[ROWS]), int(tile[COLUMNS]), tile[PITCH]
-    wanted = np.zeros((rows, columns), np.uint8)
-    cell_width, cell_height = pyramid.width / CELLS, pyramid.height / CELLS
-    for row in range(int(tile[FIRST_ROW]), int(tile[END_ROW])):
-        column, end = int(tile[FIRST_COLUMN]), int(tile[END_COLUMN])
-        while column < end:
-            start = column
-            while column < end and changed_at[row, column] > since:
-                column += 1
-            if column > start:
-                half_width = (column - start) * cell_width / 2 + pyramid.reach_x * pitch
-                half_height = cell_height / 2 + pyramid.reach_y * pitch
-                x, y = (start + column) / 2 * cell_width, (row + 0.5) * cell_height
-                _paint(wanted, tile, x, y, half_width, half_height, 1)
-            column += 1
-    for face in range(len(known)):
-        x, y, width, height = known[face, 0], known[face, 1], known[face, 2], known[face, 3]
-        if width < 8 * pyramid.reach_x * pitch and 2 * pyramid.reach_x * pitch < width:
-            _paint(wanted, tile, x, y, 0.3 * width, 0.3 * height, 0)
+    rows, columns, pitch = int(tile[_ROWS]), int(tile[_COLUMNS]), tile[_PITCH]
+    marks = np.zeros((rows, columns), np.uint8)
+    _mark_changes(pyramid, tile, changed_at, since, marks)
+    window = pyramid.window_width * pitch / STEP
+    for region in range(len(known)):
+        x, y, width, height = known[region, 0], known[region, 1], known[region, 2], known[region, 3]
+        if window / 2 < width < 3 * window:
+            _paint(marks, tile, x, y, 0.4 * width, 0.4 * height, 0)
     left, right, top, bottom = columns, 0, rows, 0
     for row in range(rows):
         for column in range(columns):
-            if wanted[row, column]:
+            if marks[row, column]:
                 left, right, top, bottom = min(left, column), max(right, column + 1), min(top, row), row + 1
     across = max(right - left, 0)
     kept = np.zeros((max(bottom - top, 0), across + -across % LANES), np.uint8)
-    work = 0
+    work = int(_RESIZE_WORK * kept.size)
     for row in range(len(kept)):
         for column in range(across):
-            kept[row, column] = wanted[top + row, left + column]
+            kept[row, column] = marks[top + row, left + column]
         for block in range(0, across, LANES):
             work += LANES * (bits(load(kept, row * kept.shape[1] + block) > 0) != 0)
-    return kept, left, top, work
+    return Wanted(kept, tile[_X] + left * pitch, tile[_Y] + top * pitch, pitch / STEP, work)
+
+
+@inlined
+def _mark_changes(pyramid: Pyramid, tile: Doubles, changed_at: Doubles, since: float, marks: Bytes) -> None:
+    cell_width, cell_height, reach = pyramid.width / CELLS, pyramid.height / CELLS, _REACH * tile[_PITCH]
+    left, right = _cells(tile[_X], tile[_COLUMNS], tile[_PITCH], pyramid.width)
+    top, bottom = _cells(tile[_Y], tile[_ROWS], tile[_PITCH], pyramid.height)
+    plane = _plane(pyramid, tile[_PITCH])
+    for row in range(top, bottom):
+        start = left  # of a run of changed cells
+        for end in range(left, right + 1):
+            if end < right and changed_at[plane, row, end] > since:
+                continue
+            if end > start:
+                x, y = (start + end) / 2 * cell_width, (row + 0.5) * cell_height
+                _paint(marks, tile, x, y, (end - start) * cell_width / 2 + reach, cell_height / 2 + reach, 1)
+            start = end + 1
 
 
 @inlined
 def _paint(
-    wanted: Bytes, tile: Doubles, x: float, y: float, half_width: float, half_height: float, mark: int
+    marks: Bytes, tile: Doubles, x: float, y: float, half_width: float, half_height: float, mark: int
 ) -> None:
     """Mark the tile's windows whose centres lie in a rectangle of the frame."""
-    first, end = _between(x - tile[X], half_width, tile[PITCH], wanted.shape[1])
-    top, bottom = _between(y - tile[Y], half_height, tile[PITCH], wanted.shape[0])
+    left, right = _between(x - tile[_X], half_width, tile[_PITCH], marks.shape[1])
+    top, bottom = _between(y - tile[_Y], half_height, tile[_PITCH], marks.shape[0])
     for row in range(top, bottom):
-        for column in range(first, end):
-            wanted[row, column] = mark
+        for column in range(left, right):
+            marks[row, column] = mark
 
 
 @inlined
@@ -150,57 +178,55 @@ def _between(middle: float, half: float, pitch: float, count: int) -> tuple[np.u
     return np.uint32(min(low, count) if low > 0 else 0), np.uint32(min(high, count) if high > 0 else 0)
 
 
-def scan_tile(
-    cascade: Cascade, frame: Frame, x: float, y: float, scale: float, wanted: Bytes, stages: int, least: int
-) -> list[tuple[float, float, float, float]]:
-    """Leads among a lattice of windows whose first is centred on x, y: (strength, x, y, scale) for each.
-
-    A lead is a window that passes `least` of the first `stages`, and no fewer than its neighbours do.
-    """
-    pixels: Any = frame.pixels
-    zoom = scale * frame.zoom  # stored pixels for each of the tile's
-    left, top = (
-        round(x * frame.zoom - cascade.width / 2 * zoom),
-        round(y * frame.zoom - cascade.height / 2 * zoom),
-    )
-    wanted_width = (wanted.shape[1] - 1) * STEP + cascade.width
-    wanted_height = (wanted.shape[0] - 1) * STEP + cascade.height
-    part = pixels[
-        max(top, 0) : top + math.ceil(wanted_height * zoom) + 1,
-        max(left, 0) : left + math.ceil(wanted_width * zoom) + 1,
-    ]
-    if min(part.shape[:2]) < zoom:
-        return []
-    small = cv2.resize(part, None, fx=1 / zoom, fy=1 / zoom)
-    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
-    before, above = round(max(-left, 0) / zoom), round(max(-top, 0) / zoom)
-    after = min(max(wanted_width - before - grey.shape[1], 0), math.ceil(_OVERHANG * cascade.width) + 1)
-    below = min(max(wanted_height - above - grey.shape[0], 0), math.ceil(_OVERHANG * cascade.height) + 1)
-    if before or above or after or below:
-        grey = cv2.copyMakeBorder(grey, above, below, before, after, cv2.BORDER_REPLICATE)
-    leads = _leads(scan(cascade, grey, wanted, 0, 0, _LEAST_DEVIATION, stages), least)
+def find_leads(cascade: Cascade, frame: Frame, wanted: Wanted) -> list[Region]:
+    """The wanted windows that get far in the cascade, and further than their neighbours; the best first."""
+    marks, x, y, scale, _ = wanted
+    width, height = cascade.width * scale, cascade.height * scale
+    columns, rows = (marks.shape[1] - 1) * STEP + cascade.width, (len(marks) - 1) * STEP + cascade.height
+    grey = _shrunken(frame, x - width / 2, y - height / 2, scale, columns, rows)
+    stages = len(cascade.stage_ends)
+    passed = scan(cascade, grey, marks, 0, 0, _LEAST_DEVIATION, stages)
+    peaks = sorted(_peaks(passed, math.ceil(_LEAD_STAGES * stages)).tolist(), reverse=True)
     return [
-        (strength, x + i * STEP * scale, y + j * STEP * scale, scale) for j, i, strength in leads.tolist()
+        Region(x + column * STEP * scale, y + row * STEP * scale, width, height) for _, row, column in peaks
     ]
+
+
+def _shrunken(frame: Frame, x: float, y: float, scale: float, columns: int, rows: int) -> Bytes:
+    """Grey pixels `scale` apart, from the corner x, y on. Outside the frame, they repeat its edge."""
+    pixels: Any = frame.pixels
+    pitch = scale * frame.zoom
+    left, top = round(x * frame.zoom), round(y * frame.zoom)
+    part = pixels[
+        max(top, 0) : top + math.ceil(rows * pitch), max(left, 0) : left + math.ceil(columns * pitch)
+    ]
+    if min(part.shape[:2]) < pitch:
+        return np.zeros((rows, columns), np.uint8)
+    small = cv2.resize(part, None, fx=1 / pitch, fy=1 / pitch)
+    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
+    before, above = round(max(-left, 0) / pitch), round(max(-top, 0) / pitch)
+    after, below = max(columns - before - grey.shape[1], 0), max(rows - above - len(grey), 0)
+    padded: Any = cv2.copyMakeBorder(grey, above, below, before, after, cv2.BORDER_REPLICATE)
+    return padded  # type: ignore[no-any-return]
 
 
 @kernel
-def _leads(passed: Bytes, least: int) -> Ints:
-    """Row, column and stages passed, for each peak of at least `least`."""
+def _peaks(passed: Bytes, least: int) -> Ints:
+    """Stages passed, row and column, for each window that passed `least` and leads its neighbours."""
     rows, columns = passed.shape
-    leads = np.empty((passed.size // 2 + 1, 3), np.int32)
+    peaks = np.empty(((rows + 1) // 2 * columns // 2, 3), np.int32)  # no two peaks touch
     count = 0
     for row in range(rows):
         for block in range(0, columns, LANES):
             if not bits(load(passed, row * columns + block) >= least):
                 continue
             for column in range(block, block + LANES):
-                peak = passed[row, column] >= least
+                leading = passed[row, column] >= least
                 for j in range(max(row - 1, 0), min(row + 2, rows)):
                     for i in range(max(column - 1, 0), min(column + 2, columns)):
-                        earlier = j * columns + i < row * columns + column
-                        peak &= passed[j, i] + earlier <= passed[row, column]
-                if peak:
-                    leads[count, 0], leads[count, 1], leads[count, 2] = row, column, passed[row, column]
+                        wins_ties = j * columns + i < row * columns + column
+                        leading &= passed[j, i] + wins_ties <= passed[row, column]
+                if leading:
+                    peaks[count, 0], peaks[count, 1], peaks[count, 2] = passed[row, column], row, column
                     count += 1
-    return leads[:count]
+    return peaks[:count]

@@ -1,10 +1,13 @@
 """The `followspot` command."""
 
+import os
 import sys
 
 import typer
 
+from followspot.commands.evaluate import evaluate
 from followspot.commands.serve import serve
+from followspot.commands.track import track
 from followspot.errors import FollowspotError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -16,10 +19,16 @@ def followspot() -> None:
 
 
 app.command()(serve)
+app.command()(track)
+app.command("eval")(evaluate)
 
 
 def main() -> None:
     """Run a command. A refusal, or trouble with a file or a socket, is one line and exit status 1."""
+    # Both are read when their library loads. BLAS threads only get in the way at our sizes, and
+    # OpenCV's log repeats, at length, what our errors say.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     try:
         app(prog_name="followspot")
     except (FollowspotError, OSError) as error:

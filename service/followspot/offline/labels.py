@@ -13,7 +13,8 @@ from followspot.errors import InvalidFileError
 Boxes = NDArray[np.float64]
 """One row of x, y, width and height for each frame; NaN where there is no box."""
 
-Tracks = dict[int, dict[int, tuple[float, float, float, float]]]
+Rectangle = tuple[float, float, float, float]
+Tracks = dict[int, dict[int, Rectangle]]
 """For each frame that has any, the x, y, width and height of each id."""
 
 _SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")

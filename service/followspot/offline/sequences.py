@@ -7,11 +7,10 @@ from natsort import natsorted
 
 from followspot.errors import InvalidFileError
 from followspot.offline.labels import Boxes, Tracks, read_boxes, read_tracks
-from followspot.offline.sources import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Source, files_in, open_source
+from followspot.offline.sources import Source, open_source
 
 _ONE_TARGET_LABELS = "groundtruth_rect.txt"
 _MANY_TARGET_LABELS = ("gt.txt", "gt/gt.txt")
-_FRAME_FOLDERS = ("img", "img1", ".")
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ LabelledSequence = OneTargetSequence | ManyTargetSequence
 
 def find_sequences(folder: Path) -> list[LabelledSequence]:
     """The sequence in a folder, or else those in the folders directly inside it."""
-    inside = natsorted(path for path in folder.iterdir() if path.is_dir())
+    inside = natsorted((path for path in folder.iterdir() if path.is_dir()), key=lambda path: path.name)
     if sequence := _read_sequence(folder):
         return [sequence]
     if sequences := [sequence for path in inside if (sequence := _read_sequence(path))]:
@@ -44,21 +43,8 @@ def find_sequences(folder: Path) -> list[LabelledSequence]:
 def _read_sequence(folder: Path) -> LabelledSequence | None:
     name = folder.resolve().name
     if (folder / _ONE_TARGET_LABELS).is_file():
-        return OneTargetSequence(name, _footage(folder), read_boxes(folder / _ONE_TARGET_LABELS))
+        return OneTargetSequence(name, open_source(folder), read_boxes(folder / _ONE_TARGET_LABELS))
     for labels in _MANY_TARGET_LABELS:
         if (folder / labels).is_file():
-            return ManyTargetSequence(name, _footage(folder), read_tracks(folder / labels))
+            return ManyTargetSequence(name, open_source(folder), read_tracks(folder / labels))
     return None
-
-
-def _footage(folder: Path) -> Source:
-    videos = files_in(folder, VIDEO_SUFFIXES)
-    for frames in (folder / name for name in _FRAME_FOLDERS):
-        # A picture beside a video is a thumbnail or a plot, not the footage.
-        if frames.is_dir() and files_in(frames, IMAGE_SUFFIXES) and not (frames == folder and videos):
-            return open_source(frames.absolute())
-    if len(videos) > 1:
-        raise InvalidFileError(f"{folder} has {len(videos)} videos; leave only the labelled one in it.")
-    if not videos:
-        raise InvalidFileError(f"{folder} has labels, but no video and no frames (here, or in img/).")
-    return open_source(videos[0])

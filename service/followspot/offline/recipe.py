@@ -1,0 +1,68 @@
+"""Session settings from a file and from the command line."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from followspot.cascade.model import Cascade, load_cascade
+from followspot.errors import InvalidSettingsError
+from followspot.session.config import SessionConfig
+from followspot.session.session import Session
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What it takes to make any number of sessions that track alike."""
+
+    config: SessionConfig = field(default_factory=SessionConfig)
+    cascades: Mapping[str, Cascade] = field(default_factory=dict)
+
+    @classmethod
+    def read(
+        cls, assignments: Iterable[str] = (), file: Path | None = None, cascade: Path | None = None
+    ) -> Self:
+        """A JSON file of settings, overridden by assignments such as `finder.sweep_seconds=0.1`."""
+        settings = _read_file(file) if file else {}
+        for assignment in assignments:
+            _assign(settings, assignment)
+        if cascade is None:
+            return cls(SessionConfig(**settings))
+        settings["cascade_name"] = "given"
+        return cls(SessionConfig(**settings), {"given": load_cascade(cascade)})
+
+    def detecting(self, detect_faces: bool) -> Self:
+        return replace(self, config=self.config.model_copy(update={"detect_faces": detect_faces}))
+
+    def boxes_only(self) -> Self:
+        """Follow given boxes alone, unless the settings themselves say whether to detect faces."""
+        return self if "detect_faces" in self.config.model_fields_set else self.detecting(False)
+
+    def session(self) -> Session:
+        return Session(self.config, cascades=self.cascades)
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        settings = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InvalidSettingsError(f"{path} is not JSON: {error}.") from None
+    if not isinstance(settings, dict):
+        raise InvalidSettingsError(f'{path} must hold a JSON object, such as {{"min_size": 32}}.')
+    return settings
+
+
+def _assign(settings: dict[str, Any], assignment: str) -> None:
+    name, equals, text = (part.strip() for part in assignment.partition("="))
+    if not name or not equals:
+        raise InvalidSettingsError(f"A setting is NAME=VALUE, such as min_size=32: got {assignment!r}.")
+    *groups, key = name.split(".")
+    for group in groups:
+        settings = settings.setdefault(group, {})
+        if not isinstance(settings, dict):
+            raise InvalidSettingsError(f"{name}: {group} is not a group of settings.")
+    try:
+        settings[key] = json.loads(text)
+    except ValueError:
+        settings[key] = text

@@ -12,10 +12,11 @@ from followspot.offline.blurring import BlurredVideo
 from followspot.offline.drawing import DrawnVideo
 from followspot.offline.exports import Cvat, Export, JsonLines, MotChallenge
 from followspot.offline.recipe import Recipe
-from followspot.offline.video_writer import CODECS, VideoWriter
+from followspot.offline.video_writer import FORMATS as VIDEO_FORMATS
+from followspot.offline.video_writer import VideoWriter
 from followspot.session.results import Result
 
-_SUFFIXES = (".jsonl", ".txt", ".xml", *CODECS)
+_SUFFIXES = (".jsonl", ".txt", ".xml", *VIDEO_FORMATS)
 
 
 def check_output(path: Path, suffixes: Sequence[str], inputs: Iterable[Path]) -> None:
@@ -43,7 +44,7 @@ class Outputs:
             check_output(path, _SUFFIXES, inputs)
         if len({path.resolve() for path in self.paths}) < len(self.paths):
             raise InvalidFileError("The same output file is named twice.")
-        if self.blur and not any(path.suffix.lower() in CODECS for path in self.paths):
+        if self.blur and not any(path.suffix.lower() in VIDEO_FORMATS for path in self.paths):
             raise InvalidFileError("Blurring needs a video to write, such as --out blurred.mp4.")
 
     def open(
@@ -53,7 +54,7 @@ class Outputs:
 
         def export(path: Path) -> Export:
             suffix = path.suffix.lower()
-            if suffix in CODECS:
+            if suffix in VIDEO_FORMATS:
                 video = VideoWriter(path, first.width, first.height, fps)
                 return BlurredVideo(video, recipe) if self.blur else DrawnVideo(video)
             file = stack.enter_context(path.open("w", encoding="utf-8", newline="\n"))

@@ -12,7 +12,8 @@ from followspot.jit import Bytes
 
 _H264 = ("libx264", {"preset": "veryfast", "crf": "20"})
 _VP9 = ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "7", "crf": "30", "b": "0"})
-CODECS = {".mp4": _H264, ".mov": _H264, ".mkv": _H264, ".webm": _VP9}
+_INDEX_FIRST = {"movflags": "+faststart"}  # so that a browser can play it before it has all of it
+FORMATS = {".mp4": (_H264, _INDEX_FIRST), ".mov": (_H264, _INDEX_FIRST), ".mkv": (_H264, {}), ".webm": (_VP9, {})}
 _TICK = Fraction(1, 90_000)  # seconds; the usual frame rates divide it
 _LEAST_TICKS = 90  # between frames: Matroska counts in milliseconds
 
@@ -21,8 +22,8 @@ class VideoWriter:
     """Frames of another size than the first are fitted into it."""
 
     def __init__(self, path: Path, width: int, height: int, fps: float) -> None:
-        codec, options = CODECS[path.suffix.lower()]
-        self._container = av.open(str(path.absolute()), "w", options={"movflags": "+faststart"})
+        (codec, options), container_options = FORMATS[path.suffix.lower()]
+        self._container = av.open(str(path.absolute()), "w", container_options=dict(container_options))
         rate = Fraction(fps).limit_denominator(1001)
         stream = cast(av.VideoStream, self._container.add_stream(codec, rate, dict(options)))
         stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"

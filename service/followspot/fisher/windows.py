@@ -1,43 +1,24 @@
-"""Where windows are sampled, as offsets in pixels from the middle of a patch."""
-
-import functools
-from typing import NamedTuple
+"""Where windows are sampled, as a row of x and a row of y, in pixels from the middle of a patch."""
 
 import numpy as np
 
 from followspot.jit import Ints
-from followspot.lanes import LANES
 
 
-class Windows(NamedTuple):
-    offsets: Ints
-    """A row of x and a row of y, padded to a multiple of LANES."""
-    size: int
-    """How many come before the padding."""
-
-
-def _padded(offsets: Ints) -> Windows:
-    size = offsets.shape[1]
-    return Windows(np.ascontiguousarray(np.pad(offsets, [(0, 0), (0, -size % LANES)]), np.int32), size)
-
-
-@functools.cache
-def ring(inner: float, outer: float) -> Windows:
+def ring(inner: float, outer: float) -> Ints:
     """Every offset at least `inner` and less than `outer` from the middle."""
     reach = int(outer)
     y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
     distance = np.hypot(x, y)
-    return _padded(np.stack([x, y])[:, (inner <= distance) & (distance < outer)])
+    return np.ascontiguousarray(np.stack([x, y])[:, (inner <= distance) & (distance < outer)], np.int32)
 
 
-@functools.cache
-def square(reach: int) -> Windows:
+def square(reach: int) -> Ints:
     """Every offset from `-reach` to `reach - 1` each way, row by row."""
     y, x = np.mgrid[-reach:reach, -reach:reach].reshape(2, -1)
-    return _padded(np.stack([x, y]))
+    return np.array([x, y], np.int32)
 
 
-def draw(random: np.random.Generator, windows: Windows, size: int) -> Windows:
+def draw(random: np.random.Generator, offsets: Ints, size: int) -> Ints:
     """A random sample, with replacement."""
-    chosen = (random.random(size + -size % LANES) * windows.size).astype(np.intp)
-    return Windows(windows.offsets.take(chosen, axis=1), size)
+    return offsets.take((random.random(size) * offsets.shape[1]).astype(np.intp), axis=1)

@@ -21,4 +21,5 @@ def square(reach: int) -> Ints:
 
 def draw(random: np.random.Generator, offsets: Ints, size: int) -> Ints:
     """A random sample, with replacement."""
-    return offsets.take((random.random(size) * offsets.shape[1]).astype(np.intp), axis=1)
+    drawn: Ints = offsets.take((random.random(size) * offsets.shape[1]).astype(np.intp), axis=1)
+    return drawn

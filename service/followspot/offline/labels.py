@@ -18,15 +18,21 @@ Tracks = dict[int, dict[int, Rectangle]]
 """For each frame that has any, the x, y, width and height of each id."""
 
 _SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
+_DECIMAL_COMMA = re.compile(r";.*\d,\d|\d,\d.*;|\d,\d+\s+[-\d]|\d\s+-?\d+,\d")
+_BOX_HEADER = re.compile(r"(x|left)\W+(y|top)\W+w(idth)?\W+h(eight)?", re.IGNORECASE)
+_TRACK_HEADER = re.compile(r"frame\W+id\W+(x|(bb_)?left)\W+(y|(bb_)?top)\W+(bb_)?w(idth)?\W.*", re.IGNORECASE)
 
 
 def read_boxes(path: Path) -> Boxes:
-    """One target's labels, as in the Object Tracking Benchmark. A row of zeros or NaN is unlabelled."""
+    """One target's labels, as in the Object Tracking Benchmark. A row of 0, -1 or NaN is unlabelled."""
     boxes = []
-    for line, values in _rows(path):
+    for line, values in _rows(path, _BOX_HEADER):
+        values = values or [0.0] * 4
         if len(values) != 4:
             raise _refusal(path, line, f"expected x, y, width and height, but found {len(values)} numbers")
         x, y, width, height = values
+        if min(width, height) < 0 < max(x, y):
+            raise _refusal(path, line, "a width or a height is negative")
         labelled = width > 0 and height > 0 and math.isfinite(x + y + width + height)
         boxes.append((x - 1, y - 1, width, height) if labelled else (math.nan,) * 4)
     if np.isnan(boxes).all():
@@ -37,7 +43,9 @@ def read_boxes(path: Path) -> Boxes:
 def read_tracks(path: Path) -> Tracks:
     """Many targets' labels, in MOTChallenge format. A row whose seventh value is 0 is left out."""
     tracks: Tracks = {}
-    for line, values in _rows(path):
+    for line, values in _rows(path, _TRACK_HEADER):
+        if not values:
+            continue
         if not 6 <= len(values) <= 10 or not math.isfinite(sum(values[:6])):
             raise _refusal(path, line, "expected frame, id, x, y, width, height and up to four more numbers")
         frame, identity, x, y, width, height = values[:6]
@@ -54,13 +62,21 @@ def read_tracks(path: Path) -> Tracks:
     return tracks
 
 
-def _rows(path: Path) -> Iterator[tuple[int, list[float]]]:
+def _rows(path: Path, header: re.Pattern[str]) -> Iterator[tuple[int, list[float]]]:
+    """Each line's numbers. Blank lines, comments and a header of the expected columns are passed over."""
     for line, text in enumerate(path.read_text("utf-8-sig", errors="replace").splitlines(), 1):
-        if text.strip():
-            try:
-                yield line, [float(field) for field in _SEPARATOR.split(text.strip())]
-            except ValueError:
-                raise _refusal(path, line, f"expected only numbers, but found {text[:60]!r}") from None
+        text = text.replace('"', "").strip()
+        if not text or text.startswith("#") or header.fullmatch(text):
+            continue
+        if "\0" in text:
+            raise _refusal(path, line, "this is not UTF-8 text; save the file as UTF-8")
+        if _DECIMAL_COMMA.search(text):
+            raise _refusal(path, line, f"{text[:60]!r} seems to have decimal commas; use points")
+        cells = text.rstrip(",; \t")
+        try:
+            yield line, [float(cell) for cell in _SEPARATOR.split(cells)] if cells else []
+        except ValueError:
+            raise _refusal(path, line, f"expected only numbers, but found {text[:60]!r}") from None
 
 
 def _refusal(path: Path, line: int, reason: str) -> InvalidFileError:

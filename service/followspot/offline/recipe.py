@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,8 +16,8 @@ from followspot.session.session import Session
 class Recipe:
     """What it takes to make any number of sessions that track alike."""
 
-    config: SessionConfig = field(default_factory=SessionConfig)
-    cascades: Mapping[str, Cascade] = field(default_factory=dict)
+    config: SessionConfig
+    cascades: Mapping[str, Cascade]
 
     @classmethod
     def read(
@@ -28,7 +28,7 @@ class Recipe:
         for assignment in assignments:
             _assign(settings, assignment)
         if cascade is None:
-            return cls(SessionConfig(**settings))
+            return cls(SessionConfig(**settings), {})
         settings["cascade_name"] = "given"
         return cls(SessionConfig(**settings), {"given": load_cascade(cascade)})
 

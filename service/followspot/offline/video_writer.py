@@ -6,14 +6,26 @@ from typing import cast
 
 import av
 import cv2
-from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
+from av.video.reformatter import (
+    ColorPrimaries,
+    ColorRange,
+    Colorspace,
+    ColorTrc,
+    Interpolation,
+    VideoReformatter,
+)
 
 from followspot.jit import Bytes
 
 _H264 = ("libx264", {"preset": "veryfast", "crf": "20"})
 _VP9 = ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "7", "crf": "30", "b": "0"})
 _INDEX_FIRST = {"movflags": "+faststart"}  # so that a browser can play it before it has all of it
-FORMATS = {".mp4": (_H264, _INDEX_FIRST), ".mov": (_H264, _INDEX_FIRST), ".mkv": (_H264, {}), ".webm": (_VP9, {})}
+FORMATS = {
+    ".mp4": (_H264, _INDEX_FIRST),
+    ".mov": (_H264, _INDEX_FIRST),
+    ".mkv": (_H264, {}),
+    ".webm": (_VP9, {}),
+}
 _TICK = Fraction(1, 90_000)  # seconds; the usual frame rates divide it
 _LEAST_TICKS = 90  # between frames: Matroska counts in milliseconds
 
@@ -42,6 +54,7 @@ class VideoWriter:
             format="yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,
             threads=1,
         )
         self._ticks = max(round(timestamp / _TICK), self._ticks + _LEAST_TICKS)

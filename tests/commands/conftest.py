@@ -1,0 +1,1 @@
+from tests.videos import followspot  # noqa: F401

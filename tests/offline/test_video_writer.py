@@ -1,0 +1,43 @@
+from contextlib import closing
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from followspot.offline.sources import open_source
+from followspot.offline.video_writer import FORMATS, VideoWriter
+
+COLOUR = (40, 90, 220)
+
+
+def filled(width, height):
+    return np.full((height, width, 3), COLOUR, np.uint8)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_video_keeps_its_frames_times_and_colours_in_a_form_that_players_take(tmp_path, suffix, capfd):
+    path, times = tmp_path / f"out{suffix}", [0, 0.04, 0.5, 0.51, 0.9, 0.94, 0.98]
+    with closing(VideoWriter(path, 161, 121, 25)) as video:
+        for time in times:
+            video.write(filled(161, 121), time)
+    frames = list(open_source(path).frames())
+    assert [frame.timestamp for frame in frames] == pytest.approx(times, abs=0.001)
+    assert np.abs(frames[-1].image.astype(int) - filled(162, 122)).max() <= 4
+    with av.open(str(path)) as container:
+        codec = container.streams.video[0].codec_context
+        assert (codec.name, codec.pix_fmt) == ("vp9" if suffix == ".webm" else "h264", "yuv420p")
+    if suffix in (".mp4", ".mov"):
+        assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
+    player = cv2.VideoCapture(str(path))
+    assert sum(iter(player.grab, False)) == len(times)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_frame_of_another_shape_is_fitted_between_bars(tmp_path):
+    with closing(VideoWriter(tmp_path / "out.mp4", 160, 120, 25)) as video:
+        video.write(filled(160, 120), 0)
+        video.write(filled(120, 240), 0)
+    _, last = open_source(tmp_path / "out.mp4").frames()
+    assert last.image[:, :45].max() < 10
+    assert last.image[:, 55:105].mean(axis=(0, 1)) == pytest.approx(COLOUR, abs=4)

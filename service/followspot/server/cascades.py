@@ -40,6 +40,8 @@ def _summary(name: str, cascade: Cascade) -> wire.CascadeSummary:
         name=name,
         width=cascade.width,
         height=cascade.height,
+        box_width=cascade.fit[0],
+        box_height=cascade.fit[1],
         stage_count=len(cascade.stage_ends),
         feature_count=len(cascade.thresholds),
     )

@@ -153,6 +153,9 @@ class CascadeSummary(Answer):
     width: int
     """Of the window, in pixels."""
     height: int
+    box_width: float
+    """Of a target's box, which is centred in the window, as a share of the window's."""
+    box_height: float
     stage_count: int
     feature_count: int
 

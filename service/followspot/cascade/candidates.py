@@ -15,7 +15,9 @@ _ROLL = math.radians(12)
 _ROUGH_POSES = spread_poses(1.22, 1.2, _ROLL)  # reaches halfway to the sweep's next size
 _FINE_POSES = spread_poses(1.15, 1.2, _ROLL, groups=2)
 _RADIUS = 2  # window pixels
-_WORTH_A_CLOSER_LOOK = 1.0  # support in the rough search
+_WORTH_A_CLOSER_LOOK = 0.7  # support in the rough search
+_MOST_CLIMBS = 2
+_SETTLED = 0.88  # overlap
 
 # Work, in the swept windows that take as long.
 _ROUGH_WORK, _FINE_WORK = 1500, 4000
@@ -25,10 +27,11 @@ _ROUGH_WORK, _FINE_WORK = 1500, 4000
 _CHANCES_POWER, _MOST_CHANCES = 0.25, 400
 
 _WATCHED = 4  # weak candidates at a time
-_WEAK = 0.25  # share of the needed support under which a candidate is dropped
+_WEAK = 0.15  # share of the needed support under which a sighting counts against a candidate
+_ENOUGH_EVIDENCE = 0.8
 _WEAK_SECONDS = 1 / 30  # support beyond that share adds to the evidence once in this time
 _LEAST_TRAVEL = 0.2  # window sizes: a print that looks a little like a face keeps still, and people do not
-_WATCH_SECONDS = 0.5
+_WATCH_SECONDS = 0.6
 _SAME_WINDOW = 0.6  # overlap
 _SMALLER = 0.85  # a face that measures this share of the least size may truly be large enough
 
@@ -58,21 +61,25 @@ class Candidates(Stateful):
 
         Movement is evidence only while the camera is `steady`.
         """
-        windows = self.windows
-        for index, window in windows.items():
+        work = 0
+        for index, window in self.windows.items():
             row = self.watched[index]
-            sighting = search(self.cascade, frame, window, 0.0, _FINE_POSES, _RADIUS + 2 * (elapsed > 0.05))
+            reach = _RADIUS + 2 * math.ceil(min(elapsed / _WEAK_SECONDS, 3) - 0.01)
+            sighting, spent = self._climb(frame, window, reach)
+            work += spent
             strength, found = self._strength(frame, sighting, faces), sighting.window
-            row[:_FIRST_X] = found.x, found.y, *self.cascade.window_round(self.cascade.object_in(found))[2:]
+            row[:_FIRST_X] = self.cascade.window_round(self.cascade.object_in(found))
             row[_EVIDENCE] += (strength - _WEAK) * min(elapsed / _WEAK_SECONDS, 3)
             row[_AGE] += elapsed
-            moved = math.hypot(found.x - row[_FIRST_X], found.y - row[_FIRST_Y]) > _LEAST_TRAVEL * found.size
-            confirmed = strength >= 1 or (strength >= _WEAK and row[_EVIDENCE] >= 1 and moved and steady)
+            travel = math.hypot(found.x - row[_FIRST_X], found.y - row[_FIRST_Y]) / found.size
+            moved = steady and travel > _LEAST_TRAVEL
+            confirmed = strength >= 1 or (moved and strength >= _WEAK and row[_EVIDENCE] >= _ENOUGH_EVIDENCE)
             if confirmed:
                 faces.append(self.cascade.object_in(found))
-            if confirmed or strength < _WEAK / 2 or row[_EVIDENCE] < 0 or row[_AGE] > _WATCH_SECONDS:
+            patience = _WATCH_SECONDS if moved else _WATCH_SECONDS / 3
+            if confirmed or not strength or row[_EVIDENCE] < 0 or row[_AGE] > patience:
                 row[:] = 0
-        return len(windows) * _FINE_WORK
+        return work
 
     def examine(self, frame: Frame, lead: Region, faces: list[Region]) -> int:
         """Add the face at a lead to `faces`, or watch it, or drop it. Returns the work."""
@@ -80,17 +87,25 @@ class Candidates(Stateful):
             return 0
         if any(lead.overlap(window) > _SAME_WINDOW for window in self.windows.values()):
             return 0
-        rough = search(self.cascade, frame, lead, 0.0, _ROUGH_POSES, _RADIUS)
-        if rough.support < _WORTH_A_CLOSER_LOOK:
-            return _ROUGH_WORK
-        sighting = search(self.cascade, frame, rough.window, rough.roll, _FINE_POSES, _RADIUS)
+        sighting, work = self._climb(frame, lead, _RADIUS)
         strength, found = self._strength(frame, sighting, faces), sighting.window
         weakest = self.watched[self.watched[:, _EVIDENCE].argmin()]
         if strength >= 1:
             faces.append(self.cascade.object_in(found))
         elif strength - _WEAK > weakest[_EVIDENCE]:
             weakest[:] = *found, found.x, found.y, strength - _WEAK, 0.0
-        return _ROUGH_WORK + _FINE_WORK
+        return work
+
+    def _climb(self, frame: Frame, window: Region, reach: int) -> tuple[Sighting, int]:
+        """Search roughly, then finely from the best pose until that settles. Also gives the work."""
+        sighting, work = search(self.cascade, frame, window, 0.0, _ROUGH_POSES, reach), _ROUGH_WORK
+        for _ in range(_MOST_CLIMBS if sighting.support >= _WORTH_A_CLOSER_LOOK else 0):
+            window = sighting.window
+            sighting = search(self.cascade, frame, window, sighting.roll, _FINE_POSES, _RADIUS)
+            work += _FINE_WORK
+            if sighting.support >= self.sure_support or sighting.window.overlap(window) > _SETTLED:
+                break
+        return sighting, work
 
     def _strength(self, frame: Frame, sighting: Sighting, faces: Sequence[Region]) -> float:
         """The sighting's support over what a new face needs; 0 if it is too small, or not new."""

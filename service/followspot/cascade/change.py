@@ -18,8 +18,10 @@ ANY, BROAD = range(2)  # the planes of `Changes.changed_at`
 
 _SAMPLES = 2  # along each side of a cell
 _BROAD_CELLS = 4  # of three by three; a sharp edge that shakes changes no more than three
+_BRIGHTNESS, _DARKEST = 100.0, 60.0  # grey levels: the mean that samples are brought to, and from at least
 _LATELY = 0.2  # seconds
-_STEADY_SHARE = 0.4  # when less of the picture has changed lately, the camera is taken to be still
+_TEXTURE = 16  # grey levels across a cell's samples, for it to show whether the camera moves
+_STEADY_SHARE = 0.7  # when fewer such cells have changed lately, the camera is taken to be still
 
 
 class Changes(Stateful):
@@ -39,6 +41,8 @@ class Changes(Stateful):
         pixels: Any = frame.pixels
         small = cv2.resize(pixels, self.references.shape[1:])
         grey: Any = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
+        # A camera's exposure drifts, and that moves nothing.
+        grey = cv2.convertScaleAbs(grey, alpha=_BRIGHTNESS / max(cv2.mean(grey)[0], _DARKEST))
         size = min(max(round(-math.log2(frame.zoom)), 0), len(REDUCTIONS) - 1)
         return _compare(grey, self.references[size], self.changed_at, now, threshold) < _STEADY_SHARE
 
@@ -58,15 +62,21 @@ def _cell(share: float) -> int:
 
 @kernel
 def _compare(grey: Bytes, reference: Bytes, changed_at: Doubles, now: float, threshold: int) -> float:
-    """Update the times and the reference. Returns the share of the cells that have changed lately."""
+    """Update the times and the reference. Returns the share of textured cells that changed lately."""
     for row in range(CELLS):
         for column in range(CELLS):
             if _take_if_changed(grey, reference, row * _SAMPLES, column * _SAMPLES, threshold):
                 changed_at[ANY, row, column] = now
-    recent = 0
+    textured = moving = 0
     for row in range(CELLS):
         for column in range(CELLS):
-            recent += changed_at[ANY, row, column] > now - _LATELY
+            one, other = (
+                grey[row * _SAMPLES, column * _SAMPLES],
+                grey[row * _SAMPLES + 1, column * _SAMPLES + 1],
+            )
+            if max(one, other) - min(one, other) > _TEXTURE:
+                textured += 1
+                moving += changed_at[ANY, row, column] > now - _LATELY
             if changed_at[ANY, row, column] == now:
                 company = 0
                 for j in range(max(row - 1, 0), min(row + 2, CELLS)):
@@ -74,7 +84,7 @@ def _compare(grey: Bytes, reference: Bytes, changed_at: Doubles, now: float, thr
                         company += changed_at[ANY, j, i] > now - _LATELY
                 if company >= _BROAD_CELLS:
                     changed_at[BROAD, row, column] = now
-    return recent / CELLS**2
+    return moving / max(textured, 1)
 
 
 @inlined

@@ -30,6 +30,7 @@ from followspot.stateful import Stateful
 
 _REFRESH_SECONDS = 5.0  # even a still tile is scanned this often, since a change can be too faint to notice
 _SOONEST = 0.3  # share of `sweep_seconds` after which a changed tile may be scanned again
+_DOOR_SECONDS, _DOOR_FAVOUR = 10.0, 4.0  # for so long after giving a face, a tile is so much more urgent
 _STEP_SECONDS = (1 / 240, 0.5)  # the least and most time that one frame stands for
 
 # Work is counted in swept windows, and other steps in the windows that take as long.
@@ -50,7 +51,7 @@ class FinderSettings(Settings):
     """The time in which a picture that changes all over is searched once; less change takes less."""
     windows_per_second: int = Field(default=1_500_000, ge=10_000, le=20_000_000)
     """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
-    change_threshold: int = Field(default=10, ge=-1, le=255)
+    change_threshold: int = Field(default=12, ge=-1, le=255)
     """The difference, in grey levels, that counts as a change; with -1, everything always does."""
     sure_support: float = Field(default=35.0, gt=0, le=288)
     """How many of the 288 windows tried on a small face must be accepted, to confirm it from one frame. A
@@ -60,7 +61,17 @@ class FinderSettings(Settings):
 class FaceFinder(Stateful):
     """Its work follows from the frames and their times alone, never from how long anything took."""
 
-    saved = ("width", "height", "now", "detailed_at", "debt", "scanned_at", "changes", "candidates")
+    saved = (
+        "width",
+        "height",
+        "now",
+        "detailed_at",
+        "debt",
+        "scanned_at",
+        "found_at",
+        "changes",
+        "candidates",
+    )
 
     def __init__(self, settings: FinderSettings, cascade: Cascade, min_size: int) -> None:
         self.settings = settings
@@ -72,6 +83,8 @@ class FaceFinder(Stateful):
         self.debt = 0.0
         """Work done beyond the allowance, which the next frames make up for."""
         self.scanned_at = np.zeros(MOST_TILES)
+        self.found_at = np.zeros(MOST_TILES, np.float32)
+        """When each tile last gave a face: people tend to come in by the same door."""
         self.changes = Changes()
         self.candidates = Candidates(cascade, min_size, settings.sure_support)
         smallest = cascade.window_round(Region(0.0, 0.0, min_size, min_size))
@@ -96,6 +109,7 @@ class FaceFinder(Stateful):
         if first:
             self.width, self.height, self.debt = frame.width, frame.height, 0.0
             self.scanned_at[:] = self.now - 2 * _REFRESH_SECONDS
+            self.found_at[:] = self.now - _DOOR_SECONDS
             self.candidates.watched[:] = 0
         if frame.zoom >= _zoom_for(self._least_scale):
             self.detailed_at = self.now
@@ -129,7 +143,8 @@ class FaceFinder(Stateful):
         periods = np.where(changed, _SOONEST * self.settings.sweep_seconds, _REFRESH_SECONDS)
         lateness = (self.now - scanned_at) / periods
         due = (lateness >= 1).nonzero()[0]
-        return due[(-lateness[due] * np.sqrt(pyramid.scales[due])).argsort(kind="stable")]
+        favour = np.where(self.now - self.found_at[due] < _DOOR_SECONDS, _DOOR_FAVOUR, 1.0)
+        return due[(-lateness[due] * np.sqrt(pyramid.scales[due]) * favour).argsort(kind="stable")]
 
     def _search_tile(self, frame: Frame, pyramid: Pyramid, tile: int, faces: list[Region]) -> float:
         """Add the faces that a tile confirms to `faces`. Returns the work."""
@@ -144,6 +159,8 @@ class FaceFinder(Stateful):
             spent = self.candidates.examine(frame, lead, faces)
             work += spent
             false_leads += spent > 0 and len(faces) == count
+            if len(faces) > count:
+                self.found_at[tile] = self.now
             if false_leads == _MOST_FALSE_LEADS:
                 break
         return work

@@ -17,10 +17,10 @@ from followspot.lanes import LANES, bits, load
 
 MOST_TILES = 2048
 
-# The cascade's early stages forgive a wrong size far more than a wrong place. At this step, 99% of
+# The cascade's early stages forgive a wrong size far more than a wrong place. At this step, 98% of
 # clear faces still give a lead, for a third of the windows that a step of 1.1 takes.
 SCALE_STEP = math.sqrt(2)
-_LEAD_STAGES = 0.62  # share of the stages that a lead has passed
+_LEAD_STAGES = 0.67  # share of the stages that a lead has passed
 _TILE = (6 * LANES, 48)  # the most windows across and down, unless that makes too many tiles
 _OVERHANG = 0.15  # share of a window that may lie outside the frame
 _LEAST_DEVIATION = 4.0  # grey levels

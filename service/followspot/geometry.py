@@ -55,6 +55,21 @@ class Region(NamedTuple):
     def grown(self, factor: float) -> Region:
         return Region(self.x, self.y, self.width * factor, self.height * factor)
 
+    def moved(self, across: float, down: float, roll: float) -> Region:
+        """Shifted along axes that are turned clockwise by `roll` radians."""
+        cos, sin = math.cos(roll), math.sin(roll)
+        return Region(self.x + across * cos - down * sin, self.y + across * sin + down * cos, *self[2:])
+
+    def offset_to(self, other: Region, roll: float) -> tuple[float, float]:
+        """The shift that `moved` needs to reach the other's centre."""
+        cos, sin, x, y = math.cos(roll), math.sin(roll), other.x - self.x, other.y - self.y
+        return x * cos + y * sin, y * cos - x * sin
+
+    def reshaped(self, log_size: float, log_aspect: float) -> Region:
+        """With its size and its aspect ratio multiplied by the exponentials of these."""
+        across, down = math.exp(log_size + log_aspect / 2), math.exp(log_size - log_aspect / 2)
+        return Region(self.x, self.y, self.width * across, self.height * down)
+
     def clipped(self, width: float, height: float) -> Region | None:
         """The part inside a frame of that size, if there is any."""
         left, right = max(self.x - self.width / 2, 0.0), min(self.x + self.width / 2, width)

@@ -175,11 +175,19 @@ def square_root(_: Any, value: Any) -> Any:
     return _FLOATS(_FLOATS), lambda _, builder, __, values: _call(builder, name, _VECTORS[_FLOATS], values[0])
 
 
-@_operation
-def swap_halves(_: Any, value: Any) -> Any:
-    """Lanes 8 to 15, then lanes 0 to 7."""
-    order = _indices((lane + LANES // 2) % LANES for lane in range(LANES))
-    return value(value), lambda _, builder, __, values: builder.shuffle_vector(values[0], values[0], order)
+def _rotation(distance: int) -> Callable[..., Any]:
+    order = _indices((lane + distance) % LANES for lane in range(LANES))
+
+    def typer(_: Any, value: Any) -> Any:
+        return value(value), lambda _, builder, __, values: builder.shuffle_vector(
+            values[0], values[0], order
+        )
+
+    return _operation(typer)
+
+
+# Each lane takes the value of the one that many further on, round the end.
+from_next, swap_halves, from_previous = _rotation(1), _rotation(LANES // 2), _rotation(-1)
 
 
 @_operation

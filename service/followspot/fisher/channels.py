@@ -73,4 +73,4 @@ def split_channels(colour: Floats) -> Bytes:
 
 def channel_table(frame: Frame, region: Region, roll: float, side: int) -> Ints:
     """The integral image of a region's planes, each `side` pixels square."""
-    return integrate(split_channels(sample_colour(frame, region, roll, side, side)), 1)
+    return integrate(split_channels(sample_colour(frame, region, roll, side, side, True)), 1)

@@ -22,32 +22,40 @@ from followspot.lanes import (
 
 BLUE_LUMA, GREEN_LUMA, RED_LUMA = 0.114, 0.587, 0.299
 
-# A patch pixel that covers more frame pixels than this, along a side, is the mean of four samples.
+# From this many frame pixels to a patch pixel, along a side, one bilinear sample would alias.
 _ALIASING_STEP = 2.0
 
 
 @inlined
 def colour_at(pixels: Bytes, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Bilinear blue, green and red at sixteen points; outside the frame, the nearest edge's."""
+    return _colour_between(pixels, x, y, 1)
+
+
+@inlined
+def _colour_between(pixels: Bytes, x: Lanes, y: Lanes, gap: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Interpolate four pixels round each point that are `gap` apart, which is less than either side."""
     rows, columns, channels = pixels.shape
     x = minimum(maximum(x, 0.0), columns - 1.0)
     y = minimum(maximum(y, 0.0), rows - 1.0)
-    left, top = minimum(to_int(x), columns - 2), minimum(to_int(y), rows - 2)
-    across, down = x - to_float(left), y - to_float(top)
+    left = minimum(to_int(maximum(x - (gap - 1) / 2, 0.0)), columns - 1 - gap)
+    top = minimum(to_int(maximum(y - (gap - 1) / 2, 0.0)), rows - 1 - gap)
+    across, down = (x - to_float(left)) * (1 / gap), (y - to_float(top)) * (1 / gap)
     above = (top * columns + left) * channels
-    below = above + columns * channels
-    # A gather reads four bytes, so those near the array's end are read from the byte before, and shifted.
-    if channels == 1:
+    below, right = above + gap * columns * channels, gap * channels
+    # A gather reads four bytes. Those of the lower row end on its pixel, to stay inside the array.
+    if right == 1:
         upper, lower = gather(pixels, above), gather(pixels, below - 2) >> 16
         grey = _blend(upper, upper >> 8, lower, lower >> 8, across, down)
         return grey, grey, grey
-    a, b = gather(pixels, above), gather(pixels, above + 3)
-    c, d = gather(pixels, below), gather(pixels, below + 2) >> 8
-    return (
-        _blend(a, b, c, d, across, down),
-        _blend(a >> 8, b >> 8, c >> 8, d >> 8, across, down),
-        _blend(a >> 16, b >> 16, c >> 16, d >> 16, across, down),
-    )
+    spare = 4 - channels
+    a, b = gather(pixels, above), gather(pixels, above + right)
+    c, d = gather(pixels, below - spare) >> 8 * spare, gather(pixels, below + right - spare) >> 8 * spare
+    blue = green = red = _blend(a, b, c, d, across, down)
+    if channels == 3:
+        green = _blend(a >> 8, b >> 8, c >> 8, d >> 8, across, down)
+        red = _blend(a >> 16, b >> 16, c >> 16, d >> 16, across, down)
+    return blue, green, red
 
 
 @inlined
@@ -60,16 +68,19 @@ def _blend(a: Lanes, b: Lanes, c: Lanes, d: Lanes, across: Lanes, down: Lanes) -
 
 
 @kernel
-def sample_colour(frame: Frame, region: Region, roll: float, rows: int, columns: int) -> Floats:
+def sample_colour(frame: Frame, region: Region, roll: float, rows: int, columns: int, fine: bool) -> Floats:
     """Blue, green and red planes of a region, turned clockwise by `roll` radians.
 
-    Rows are padded to a multiple of LANES.
+    Rows are padded to a multiple of LANES. Where the patch is much smaller than the region, each of its pixels
+    is the mean of four pixels of the frame; or, at four times the cost, of sixteen if `fine`.
     """
     patch = np.empty((3, rows, columns + -columns % LANES), np.float32)
     step_x, step_y = region.width * frame.zoom / columns, region.height * frame.zoom / rows
     cos, sin = math.cos(roll), math.sin(roll)
     centre_x, centre_y = region.x * frame.zoom - 0.5, region.y * frame.zoom - 0.5
-    taps = 2 if max(step_x, step_y) > _ALIASING_STEP else 1
+    taps = 2 if fine and max(step_x, step_y) > _ALIASING_STEP else 1
+    widest = min(frame.pixels.shape[0], frame.pixels.shape[1]) - 1
+    gap = 1 if fine else min(max(int(min(step_x, step_y) / 2 + 0.5), 1), widest)
     plane, share = patch[0].size, 1 / (taps * taps)
     for row in range(rows):
         for column in range(0, columns, LANES):
@@ -77,8 +88,8 @@ def sample_colour(frame: Frame, region: Region, roll: float, rows: int, columns:
             for tap in range(taps * taps):
                 u = (to_float(lane_numbers()) + (column + (tap % taps + 0.5) / taps - columns / 2)) * step_x
                 v = (row + (tap // taps + 0.5) / taps - rows / 2) * step_y
-                b, g, r = colour_at(
-                    frame.pixels, u * cos + (centre_x - v * sin), u * sin + (centre_y + v * cos)
+                b, g, r = _colour_between(
+                    frame.pixels, u * cos + (centre_x - v * sin), u * sin + (centre_y + v * cos), gap
                 )
                 blue, green, red = blue + b, green + g, red + r
             start = row * patch.shape[2] + column
@@ -91,7 +102,7 @@ def sample_colour(frame: Frame, region: Region, roll: float, rows: int, columns:
 @kernel
 def sample_grey(frame: Frame, region: Region, roll: float, rows: int, columns: int) -> Bytes:
     """The brightness of a region, turned clockwise by `roll` radians, as `rows` by `columns` pixels."""
-    colour = sample_colour(frame, region, roll, rows, columns)
+    colour = sample_colour(frame, region, roll, rows, columns, True)
     grey = np.empty((rows, columns), np.uint8)
     for row in range(rows):
         for column in range(columns):

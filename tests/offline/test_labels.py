@@ -24,7 +24,7 @@ def file(tmp_path):
         "\n11,21,30,40\n\n \n12.5,22,30,40\n\n",
         "11;21;30;40\r12.5;22;30;40\r",
         "1.1e+01,21,30,40\n12.5,22,30,40\n",
-        "11,21,30,40,\n12.5,22,30,40,\n",
+        "11,21,30,40,\n12.5,22,30,40,\n,,,\n",
         '"11","21","30","40"\n"12.5","22","30","40"\n',
         "# from the first run\nx,y,w,h\n11,21,30,40\n12.5,22,30,40\n",
     ],
@@ -33,8 +33,8 @@ def test_label_files_read_alike_however_they_were_saved(file, text):
     assert read_boxes(file(text)).tolist() == [[10, 20, 30, 40], [11.5, 21, 30, 40]]
 
 
-def test_rows_of_zeros_or_nan_or_empty_cells_are_unlabelled(file):
-    boxes = read_boxes(file("0,0,0,0\n1,1,5,5\nNaN,NaN,NaN,NaN\n,,,\n1,1,5,5\n"))
+def test_rows_of_zeros_or_nan_or_minus_one_are_unlabelled(file):
+    boxes = read_boxes(file("0,0,0,0\n1,1,5,5\nNaN,NaN,NaN,NaN\n-1,-1,-1,-1\n1,1,5,5\n"))
     assert np.isnan(boxes).all(axis=1).tolist() == [True, False, True, True, False]
 
 
@@ -47,6 +47,8 @@ def test_rows_of_zeros_or_nan_or_empty_cells_are_unlabelled(file):
         ("1,5;2,5;30;40\n", "line 1: .* decimal"),
         ("1,2,3,4\n1,2,three,4\n", "line 2: expected only numbers"),
         ("1,,3,4\n", "line 1: expected only numbers"),
+        ("#DIV/0!,2,3,4\n", "line 1: expected only numbers"),
+        ("inf,2,3,4\n", "line 1: a box is four finite numbers"),
         ("1,2,-3,4\n", "line 1: .* negative"),
         ("y,x,h,w\n1,2,3,4\n", "line 1: expected only numbers"),
     ],

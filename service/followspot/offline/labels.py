@@ -27,13 +27,14 @@ def read_boxes(path: Path) -> Boxes:
     """One target's labels, as in the Object Tracking Benchmark. A row of 0, -1 or NaN is unlabelled."""
     boxes = []
     for line, values in _rows(path, _BOX_HEADER):
-        values = values or [0.0] * 4
         if len(values) != 4:
             raise _refusal(path, line, f"expected x, y, width and height, but found {len(values)} numbers")
         x, y, width, height = values
+        if not math.isfinite(sum(values)) and not all(map(math.isnan, values)):
+            raise _refusal(path, line, "a box is four finite numbers, or all NaN")
         if min(width, height) < 0 < max(x, y):
             raise _refusal(path, line, "a width or a height is negative")
-        labelled = width > 0 and height > 0 and math.isfinite(x + y + width + height)
+        labelled = width > 0 and height > 0
         boxes.append((x - 1, y - 1, width, height) if labelled else (math.nan,) * 4)
     if np.isnan(boxes).all():
         raise InvalidFileError(f"{path} has no labelled frame.")
@@ -44,10 +45,10 @@ def read_tracks(path: Path) -> Tracks:
     """Many targets' labels, in MOTChallenge format. A row whose seventh value is 0 is left out."""
     tracks: Tracks = {}
     for line, values in _rows(path, _TRACK_HEADER):
-        if not values:
-            continue
-        if not 6 <= len(values) <= 10 or not math.isfinite(sum(values[:6])):
+        if not 6 <= len(values) <= 10:
             raise _refusal(path, line, "expected frame, id, x, y, width, height and up to four more numbers")
+        if not math.isfinite(sum(values[:6])):
+            raise _refusal(path, line, "a number is infinite or NaN")
         frame, identity, x, y, width, height = values[:6]
         if frame < 1 or not frame.is_integer() or not identity.is_integer():
             raise _refusal(path, line, "frames and ids are whole numbers, and frames count from 1")
@@ -65,16 +66,15 @@ def read_tracks(path: Path) -> Tracks:
 def _rows(path: Path, header: re.Pattern[str]) -> Iterator[tuple[int, list[float]]]:
     """Each line's numbers. Blank lines, comments and a header of the expected columns are passed over."""
     for line, text in enumerate(path.read_text("utf-8-sig", errors="replace").splitlines(), 1):
-        text = text.replace('"', "").strip()
-        if not text or text.startswith("#") or header.fullmatch(text):
+        text = text.replace('"', "").strip().rstrip(",; \t")
+        if not text or text.startswith("# ") or header.fullmatch(text):
             continue
         if "\0" in text:
             raise _refusal(path, line, "this is not UTF-8 text; save the file as UTF-8")
         if _DECIMAL_COMMA.search(text):
             raise _refusal(path, line, f"{text[:60]!r} seems to have decimal commas; use points")
-        cells = text.rstrip(",; \t")
         try:
-            yield line, [float(cell) for cell in _SEPARATOR.split(cells)] if cells else []
+            yield line, [float(cell) for cell in _SEPARATOR.split(text)]
         except ValueError:
             raise _refusal(path, line, f"expected only numbers, but found {text[:60]!r}") from None
 

@@ -32,7 +32,7 @@ const FINAL_CLOSES = {
   4404: ["unknown_session", "The session has ended or expired."],
   4409: ["replaced", "Another stream has taken over the session."],
 };
-const PASSING_CODES = ["unavailable", "unreachable", "timeout"];
+const PASSING_CODES = ["unavailable", "timed_out", "unreachable", "timeout"];
 
 /** Every failure. `message` is one line that names the cause. */
 export class FollowspotError extends Error {
@@ -336,8 +336,8 @@ export async function* captureFrames(element, { maxSide = 960, quality = 0.85, f
     canvas.getContext("2d", { alpha: false, willReadFrequently: true })
   );
   const isVideo = "videoWidth" in element;
+  if (isVideo && element.readyState < element.HAVE_CURRENT_DATA && !(await nextVideoFrame(element))) return;
   for (let due = now(); ;) {
-    if (isVideo && !(await nextVideoFrame(element))) return;
     const [width, height] = isVideo
       ? [element.videoWidth, element.videoHeight]
       : [element.width, element.height];
@@ -350,6 +350,7 @@ export async function* captureFrames(element, { maxSide = 960, quality = 0.85, f
     due = Math.max(due + 1 / fps, timestamp);
     yield { image: toJpeg(canvas, quality), timestamp };
     if (!isVideo) await sleep(due - now());
+    else if (!(await nextVideoFrame(element))) return;
   }
 }
 
@@ -687,11 +688,16 @@ class Link {
  * @returns {Promise<WebSocket>}
  */
 async function openSocket(url, token) {
-  // Node has had no WebSocket of its own before version 22, and that one cannot be cut at once.
-  const Socket = globalThis.process?.versions?.node ? (await import("ws")).WebSocket : WebSocket;
+  const address = url.href.replace("http", "ws");
+  if (globalThis.process?.versions?.node) {
+    // Node 20 has no WebSocket of its own, and that of later versions cannot be cut at once.
+    const { WebSocket } = await import("ws");
+    const headers = token ? { Authorization: `Bearer ${token}` } : {};
+    return /** @type {any} */ (new WebSocket(address, { headers, perMessageDeflate: false }));
+  }
   const protocols = token ? ["followspot.v1", `bearer.${token}`] : ["followspot.v1"];
   try {
-    return /** @type {WebSocket} */ (new Socket(url.href.replace("http", "ws"), protocols));
+    return new WebSocket(address, protocols);
   } catch {
     // The cause would quote the secret.
     const reason = "The WebSocket cannot be opened. If the key has punctuation, use the session's token.";

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from followspot_client import AsyncClient, Client, FollowspotError
-from tests.clients.proxy import Proxy
 from tests.clients.tools import needs_node, output_of, walk
 from tests.servers import running_server
 
@@ -81,12 +80,6 @@ def play(request):
         return without_timing(request.param(url, session_id, script, timeout))
 
     return play
-
-
-@pytest.fixture
-def proxy(server):
-    with Proxy(server.url) as proxy:
-        yield proxy
 
 
 @pytest.fixture(scope="module")

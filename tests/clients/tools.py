@@ -2,10 +2,12 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
+import cv2
 import pytest
 
 from tests import footage
@@ -14,6 +16,7 @@ from tests.servers import WAIT_SECONDS, environment
 ROOT = Path(__file__).resolve().parents[2]
 JS = ROOT / "clients" / "js"
 NODE_TOOLS = JS / "node_modules" / ".bin"
+KEY = "open/sesame="  # as base64 has it: no subprotocol can hold these signs
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 
 
@@ -45,3 +48,22 @@ def walk(count=60):
         strict=True,
     )
     return frames, tuple(map(footage.jpeg, frames)), boxes
+
+
+def write_video(path, frames, fps=30, codec="mp4v"):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), fps, frames[0].shape[1::-1])
+    for frame in frames:
+        writer.write(frame)
+    writer.release()
+    return path
+
+
+def code_blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```$", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+def launch_chromium(playwright, *flags):
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=[*quiet, *flags])

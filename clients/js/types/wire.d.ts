@@ -24,6 +24,9 @@ export interface components {
             /** @description Of the window, in pixels. */
             width: number;
             height: number;
+            /** @description Of a target's box, which is centred in the window, as a share of the window's. */
+            box_width: number;
+            box_height: number;
             stage_count: number;
             feature_count: number;
             /** @description A result's `rejected_features` index this list. */
@@ -88,6 +91,9 @@ export interface components {
             /** @description Of the window, in pixels. */
             width: number;
             height: number;
+            /** @description Of a target's box, which is centred in the window, as a share of the window's. */
+            box_width: number;
+            box_height: number;
             stage_count: number;
             feature_count: number;
         };
@@ -115,31 +121,26 @@ export interface components {
         /** @description How faces that are not yet targets are found. */
         FinderSettings: {
             /**
-             * @description How often the parts of the picture that change are searched.
-             * @default 0.2
+             * @description The time in which a picture that changes all over is searched once; less change takes less.
+             * @default 0.25
              */
             sweep_seconds?: number;
             /**
-             * @description The most work for each second of video. In a large picture that changes all over, the smallest faces
-             *     are looked for less often than `sweep_seconds` says, to keep to it.
-             * @default 2000000
+             * @description The most work for each second of video. Past it, sweeps take longer, and most so for small faces.
+             * @default 1500000
              */
             windows_per_second?: number;
             /**
              * @description The difference, in grey levels, that counts as a change; with -1, everything always does.
-             * @default 6
+             * @default 12
              */
             change_threshold?: number;
             /**
-             * @description Accepted windows that make a face in a single frame.
-             * @default 20
+             * @description How many of the 288 windows tried on a small face must be accepted, to confirm it from one frame. A
+             *     face that fills more of the picture needs fewer, and so does one that lasts and moves.
+             * @default 35
              */
             sure_support?: number;
-            /**
-             * @description Accepted windows that make a face when they last over several frames and move.
-             * @default 5
-             */
-            weak_support?: number;
         };
         /** @description Fisher weights and PCA templates. Each vector has one entry for each feature. */
         FisherReport: {
@@ -150,14 +151,22 @@ export interface components {
             /** @description How many principal components the templates span. */
             components: number;
         };
-        /** @description Chen and Park's tracker. */
+        /** @description Chen and Park's tracker. Where a number is null, the preset's value holds. */
         FisherSettings: {
             /**
-             * @description `paper` is the method as printed.
+             * @description `paper` is the method as printed; `tuned` departs from it where that tracks better.
              * @default tuned
              * @enum {string}
              */
             preset?: "tuned" | "paper";
+            /** @description Random Haar-like features: 100 in `paper`, 225 in `tuned`. */
+            feature_count?: number | null;
+            /** @description Recent views that PCA is fitted on: 20 in `paper`, 16 in `tuned`. */
+            template_count?: number | null;
+            /** @description The new view's share of the template, each frame (lambda): 0.85 in `paper`, 0.06 in `tuned`. */
+            template_rate?: number | null;
+            /** @description The new Fisher weights' share, each frame (eta): 0.85 in `paper`, 0.1 in `tuned`. */
+            weight_rate?: number | null;
         };
         Health: {
             /**
@@ -296,11 +305,10 @@ export interface components {
             cascade_name?: string;
             /**
              * @default {
-             *       "sweep_seconds": 0.2,
-             *       "windows_per_second": 2000000,
-             *       "change_threshold": 6,
-             *       "sure_support": 20,
-             *       "weak_support": 5
+             *       "sweep_seconds": 0.25,
+             *       "windows_per_second": 1500000,
+             *       "change_threshold": 12,
+             *       "sure_support": 35
              *     }
              */
             finder?: components["schemas"]["FinderSettings"];

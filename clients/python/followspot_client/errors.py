@@ -58,6 +58,7 @@ _CLASSES: dict[str, type[FollowspotError]] = {
     "stream_open": ConflictError,
     "replaced": ConflictError,
     "unavailable": UnavailableError,
+    "timed_out": UnavailableError,
     "internal_error": ServerError,
     "method_not_allowed": ServerError,
 }

@@ -19,6 +19,9 @@ class CascadeSummary(BaseModel):
     width: int
     """Of the window, in pixels."""
     height: int
+    box_width: float
+    """Of a target's box, which is centred in the window, as a share of the window's."""
+    box_height: float
     stage_count: int
     feature_count: int
 
@@ -31,26 +34,32 @@ class Event(BaseModel):
 class FinderSettings(BaseModel):
     """How faces that are not yet targets are found."""
 
-    sweep_seconds: float = 0.2
-    """How often the parts of the picture that change are searched."""
-    windows_per_second: int = 2000000
-    """
-    The most work for each second of video. In a large picture that changes all over, the smallest faces
-    are looked for less often than `sweep_seconds` says, to keep to it.
-    """
-    change_threshold: int = 6
+    sweep_seconds: float = 0.25
+    """The time in which a picture that changes all over is searched once; less change takes less."""
+    windows_per_second: int = 1500000
+    """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
+    change_threshold: int = 12
     """The difference, in grey levels, that counts as a change; with -1, everything always does."""
-    sure_support: float = 20.0
-    """Accepted windows that make a face in a single frame."""
-    weak_support: float = 5.0
-    """Accepted windows that make a face when they last over several frames and move."""
+    sure_support: float = 35.0
+    """
+    How many of the 288 windows tried on a small face must be accepted, to confirm it from one frame. A
+    face that fills more of the picture needs fewer, and so does one that lasts and moves.
+    """
 
 
 class FisherSettings(BaseModel):
-    """Chen and Park's tracker."""
+    """Chen and Park's tracker. Where a number is null, the preset's value holds."""
 
     preset: Literal["tuned", "paper"] | str = "tuned"
-    """`paper` is the method as printed."""
+    """`paper` is the method as printed; `tuned` departs from it where that tracks better."""
+    feature_count: int | None = None
+    """Random Haar-like features: 100 in `paper`, 225 in `tuned`."""
+    template_count: int | None = None
+    """Recent views that PCA is fitted on: 20 in `paper`, 16 in `tuned`."""
+    template_rate: float | None = None
+    """The new view's share of the template, each frame (lambda): 0.85 in `paper`, 0.06 in `tuned`."""
+    weight_rate: float | None = None
+    """The new Fisher weights' share, each frame (eta): 0.85 in `paper`, 0.1 in `tuned`."""
 
 
 class Health(BaseModel):
@@ -235,6 +244,9 @@ class CascadeInfo(BaseModel):
     width: int
     """Of the window, in pixels."""
     height: int
+    box_width: float
+    """Of a target's box, which is centred in the window, as a share of the window's."""
+    box_height: float
     stage_count: int
     feature_count: int
     features: list[CascadeFeature]

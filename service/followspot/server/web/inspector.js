@@ -116,11 +116,8 @@ export function showFeatures(picture, target, { selection, fisher }, cascade) {
   const rejectedView = drawPortrait(byId("rejected-view"), picture, target.box);
   const fisherView = drawPortrait(byId("fisher-view"), picture, target.box);
   const rejected = target.rejected_features;
-  if (rejectedView)
-    drawHeat(
-      rejectedView,
-      rejected.flatMap((index) => cascade.features[index].rectangles),
-    );
+  const rectangles = rejected.flatMap((index) => cascade.features[index].rectangles);
+  if (rejectedView) drawHeat(rejectedView.context, windowAround(rejectedView.box, cascade), rectangles);
   setText(
     byId("rejected-note"),
     selection
@@ -170,11 +167,22 @@ function drawPortrait(canvas, picture, box) {
 }
 
 /**
+ * The cascade's window, which its features are placed in, for a target's box.
+ * @param {Box} box
+ * @param {Schemas["CascadeInfo"]} cascade
+ */
+function windowAround(box, cascade) {
+  const [width, height] = [box.width / cascade.box_width, box.height / cascade.box_height];
+  return { x: box.x - (width - box.width) / 2, y: box.y - (height - box.height) / 2, width, height };
+}
+
+/**
  * Hundreds of rectangles are too many to outline, so show where they pile up.
- * @param {Portrait} portrait
+ * @param {CanvasRenderingContext2D} context
+ * @param {Box} box
  * @param {Rectangle[]} rectangles
  */
-function drawHeat({ context, box }, rectangles) {
+function drawHeat(context, box, rectangles) {
   const counts = new Float32Array(HEAT_CELLS ** 2);
   const cell = (/** @type {number} */ share) => Math.min(Math.round(share * HEAT_CELLS), HEAT_CELLS);
   for (const { x, y, width, height } of rectangles) {

@@ -25,7 +25,7 @@ const PERFORMERS = [
       x: 700 + 85 * wave(time, 13),
       y: 250 + 5 * wave(time, 1.9),
       size: 62 + 5 * wave(time, 17),
-      yaw: -0.6 * wave(time, 7.5),
+      yaw: -0.6 * wave(time, 8.5),
       roll: 0.06 * wave(time, 4.3),
     }),
   },
@@ -38,7 +38,7 @@ const PERFORMERS = [
       x: 320 + 120 * wave(time, 11),
       y: 236 + 7 * wave(time, 1.7),
       size: 82 + 9 * wave(time, 9),
-      yaw: 0.75 * wave(time, 6),
+      yaw: 0.75 * wave(time, 10),
       roll: 0.07 * wave(time, 5.1),
     }),
   },
@@ -153,7 +153,7 @@ function drawPerformer(context, performer, time) {
 
   context.rotate(roll);
   // A turned head is narrower, and what stands out of the face moves further than the outline.
-  context.scale(0.3 + 0.7 * Math.cos(yaw), 1);
+  context.scale(Math.cos(yaw), 1);
   const shift = Math.sin(yaw);
   for (const side of [-1, 1]) oval(context, shade(skin, 0.78), 0.73 * side - 0.1 * shift, 0.05, 0.11, 0.19);
   const light = context.createRadialGradient(0.2 * shift, 0, 0.2, 0.1 * shift, 0, 1.05);

@@ -29,6 +29,11 @@ def test_the_target_is_known_elsewhere_smaller_darker_and_badly_boxed(known, fac
     assert known.similarity(frame, region._replace(x=region.x + 4, y=region.y - 4), face=face) > 0.5
 
 
+def test_a_face_is_known_in_a_mirror(known):
+    frame, region = view(320, 240)
+    assert known.similarity(frame_from_array(frame.pixels[:, ::-1]), region) > 0.9
+
+
 def test_a_rolled_target_is_known_by_its_roll(known):
     frame, region = view(320, 240, roll=0.8)
     assert known.similarity(frame, region, 0.8) > 0.9

@@ -39,7 +39,7 @@ _PLAIN_ENERGY = np.tile(
 _USUAL_EDGE = 40
 _FACE_CUES = np.array([[0.3, 0, 1, 1], [2, 0, 2, 2], [2, 2, 0.7, 0.7]], np.float32).ravel()
 _OBJECT_CUES = np.array([[1, 0.5, 2, 2], [0, 0, 0, 0], [0, 0, 0, 0]], np.float32).ravel()
-_SAME_FACE, _SAME_OBJECT = 0.52, 0.48  # the distances at which the similarity is a half
+_SAME_FACE, _SAME_OBJECT = 0.5, 0.48  # the distances at which the similarity is a half
 _SOFTNESS = 0.05
 
 _ZONES = np.repeat(np.arange(3), np.multiply(_FEATURES_A_CHANNEL, CHANNELS))
@@ -91,19 +91,17 @@ class Appearance(Stateful):
     def similarity(self, frame: Frame, region: Region, roll: float = 0.0, *, face: bool = True) -> float:
         """From 0 to 1, and from 0.5 more likely the same target than another.
 
-        With `face`, hair and shoulders count too; without it, only what is inside the box.
+        With `face`, hair and shoulders count too, and so does the mirror image, since a head looks much the
+        same turned or lit from the other side. Without it, only what is inside the box counts.
         """
         cues, same = (_FACE_CUES, _SAME_FACE) if face else (_OBJECT_CUES, _SAME_OBJECT)
-        values = self._values(frame, region, roll, _ALIGNMENTS)
-        weights, templates = self.discriminant.weights, self.templates.vectors
-        distance = float(
-            _distances(values, templates, weights, _CUE_STARTS, cues / cues.sum(), _PLAIN_ENERGY).min()
-        )
-        return (
-            0.5 + math.tanh((same - distance) / (2 * _SOFTNESS)) / 2
-            if self.started and distance >= 0
-            else 0.0
-        )
+        views = (region, region._replace(width=-region.width)) if face else (region,)
+        values = np.hstack([self._values(frame, view, roll, _ALIGNMENTS) for view in views])
+        model = self.templates.vectors, self.discriminant.weights
+        distance = float(_distances(values, *model, _CUE_STARTS, cues / cues.sum(), _PLAIN_ENERGY).min())
+        if not self.started or math.isnan(distance):
+            return 0.0
+        return 0.5 + math.tanh((same - distance) / (2 * _SOFTNESS)) / 2
 
     def report(self) -> FisherReport:
         """Rectangles are in shares of the target's box, so those on hair and shoulders lie outside 0 to 1."""

@@ -8,6 +8,7 @@ import typer
 from followspot.commands.evaluate import evaluate
 from followspot.commands.serve import serve
 from followspot.commands.track import track
+from followspot.commands.train import train
 from followspot.errors import FollowspotError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -21,6 +22,7 @@ def followspot() -> None:
 app.command()(serve)
 app.command()(track)
 app.command("eval")(evaluate)
+app.command()(train)
 
 
 def main() -> None:

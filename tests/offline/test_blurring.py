@@ -1,5 +1,7 @@
 """The results here are scripted, so that each test shows one way in which a tracker's boxes would leak."""
 
+from unittest.mock import Mock
+
 import cv2
 import numpy as np
 import pytest
@@ -112,3 +114,14 @@ def test_only_so_many_frames_are_held_back(monkeypatch, limit, value):
     for number in range(100):
         video.write(SourceFrame(frame, None, ""), result(number, frame))
     assert 80 < len(screen) < 100
+
+
+def test_frames_whose_covering_was_interrupted_are_never_written(monkeypatch):
+    (frame, box), screen = face(100), Screen()
+    video = BlurredVideo(screen, Recipe.read().detecting(False))
+    video.write(SourceFrame(frame, None, ""), result(0, frame))
+    monkeypatch.setattr(Recipe, "session", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        video.write(SourceFrame(frame, None, ""), result(1, frame, "tracking", box))
+    video.close()
+    assert screen == []

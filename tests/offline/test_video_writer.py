@@ -1,10 +1,12 @@
 from contextlib import closing
+from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 import pytest
 
+from followspot.errors import InvalidFileError
 from followspot.offline.sources import open_source
 from followspot.offline.video_writer import FORMATS, VideoWriter
 
@@ -41,3 +43,24 @@ def test_a_frame_of_another_shape_is_fitted_between_bars(tmp_path):
     _, last = open_source(tmp_path / "out.mp4").frames()
     assert last.image[:, :45].max() < 10
     assert last.image[:, 55:105].mean(axis=(0, 1)) == pytest.approx(COLOUR, abs=4)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_full_disk_is_named(tmp_path, suffix):
+    (path := tmp_path / f"out{suffix}").symlink_to("/dev/full")
+    with (
+        pytest.raises(InvalidFileError, match="No space left"),
+        closing(VideoWriter(path, 16, 16, 25)) as video,
+    ):
+        for time in range(100):
+            video.write(filled(16, 16), time)
+
+
+def test_frames_too_wide_for_the_encoder_are_refused(tmp_path):
+    path = tmp_path / "out.mp4"
+    with (
+        pytest.raises(InvalidFileError, match="encoder refuses"),
+        closing(VideoWriter(path, 20_000, 8, 25)) as video,
+    ):
+        video.write(filled(20_000, 8), 0)

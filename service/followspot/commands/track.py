@@ -15,6 +15,8 @@ from followspot.commands.options import CascadeOption, SetOption, SettingsOption
 from followspot.errors import InvalidBoxError
 from followspot.geometry import Box
 
+_SMALLEST_BLURRED = 16  # pixels: a face too small to be worth tracking may still be recognised
+
 
 def track(
     source: Annotated[
@@ -59,8 +61,10 @@ def track(
 
     boxes = [_parse_box(text) for text in box or ()]
     recipe = read_recipe(tracker, assignments, settings, cascade)
-    if boxes and not blur:
-        recipe = recipe.boxes_only()
+    if blur:
+        recipe = recipe.preferring(min_size=_SMALLEST_BLURRED)
+    elif boxes:
+        recipe = recipe.preferring(detect_faces=False)
     footage, outputs = open_source(source), Outputs(out or (), blur)
     outputs.check([*footage.files, *filter(None, (settings, cascade))])
 

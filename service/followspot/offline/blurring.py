@@ -98,15 +98,11 @@ class BlurredVideo:
         self._glimpses: list[_Sighting] = []
 
     def write(self, frame: SourceFrame, result: Result) -> None:
-        seen_before = dict(self._trail.last_seen)
-        previous_time = self._held[-1].time if self._held else None
-        held = _HeldFrame(result.timestamp, _encoded(frame), self._trail.covers(result))
-        if self._recipe.config.detect_faces:
-            held.covers += self._cover_glimpses(frame, result)
-        for key, seen in self._trail.last_seen.items():
-            before = seen_before.get(key)
-            if seen.time == held.time and (before is None or before.time != previous_time):
-                self._cover_absence(held, seen, before)
+        try:
+            held = self._cover(frame, result)
+        except BaseException:
+            self._held.clear()  # They may show a face that was about to be covered.
+            raise
         self._held.append(held)
         self._held_bytes += len(held.image)
         while len(self._held) > 1 and (
@@ -120,6 +116,19 @@ class BlurredVideo:
                 self._release()
         finally:
             self._video.close()
+
+    def _cover(self, frame: SourceFrame, result: Result) -> _HeldFrame:
+        """Cover the faces of a new frame, in it and in the frames before it."""
+        seen_before = dict(self._trail.last_seen)
+        previous_time = self._held[-1].time if self._held else None
+        held = _HeldFrame(result.timestamp, _encoded(frame), self._trail.covers(result))
+        if self._recipe.config.detect_faces:
+            held.covers += self._cover_glimpses(frame, result)
+        for key, seen in self._trail.last_seen.items():
+            before = seen_before.get(key)
+            if seen.time == held.time and (before is None or before.time != previous_time):
+                self._cover_absence(held, seen, before)
+        return held
 
     def _cover_glimpses(self, frame: SourceFrame, result: Result) -> list[Cover]:
         """Search all of every frame, for faces that pass too quickly, or come too late, to be confirmed."""

@@ -44,7 +44,7 @@ def _one_target(sequence: OneTargetSequence, frames: Iterator[SourceFrame], reci
     labels = sequence.boxes
     first = int(np.isnan(labels[:, 0]).argmin())
     x, y, width, height = labels[first]
-    session = recipe.boxes_only().session()
+    session = recipe.preferring(detect_faces=False).session()
     try:
         target_id = session.add_target(Box(x=x, y=y, width=width, height=height))
     except InvalidBoxError as error:

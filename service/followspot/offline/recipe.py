@@ -35,9 +35,10 @@ class Recipe:
     def detecting(self, detect_faces: bool) -> Self:
         return replace(self, config=self.config.model_copy(update={"detect_faces": detect_faces}))
 
-    def boxes_only(self) -> Self:
-        """Follow given boxes alone, unless the settings themselves say whether to detect faces."""
-        return self if "detect_faces" in self.config.model_fields_set else self.detecting(False)
+    def preferring(self, **defaults: object) -> Self:
+        """With other defaults for a task. What the user has set stays."""
+        unset = {name: value for name, value in defaults.items() if name not in self.config.model_fields_set}
+        return replace(self, config=self.config.model_copy(update=unset))
 
     def session(self) -> Session:
         return Session(self.config, cascades=self.cascades)

@@ -55,7 +55,9 @@ def open_source(source: str | Path) -> Source:
     """A path, an address such as rtsp://camera/live, or a webcam's number."""
     if isinstance(source, Path):
         return _folder(source) if source.is_dir() else _file(source)
-    if source.isdecimal() and not Path(source).exists():
+    if not source:
+        raise InvalidFileError("The source's name is empty.")
+    if source.isdecimal() and len(source) <= 4 and not Path(source).exists():
         return Source(lambda: _webcam_frames(int(source)))
     if "://" not in source:
         return open_source(Path(source))

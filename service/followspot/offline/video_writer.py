@@ -1,5 +1,7 @@
 """Videos that ordinary players and browsers open: 8-bit 4:2:0, an even size, each frame at its own time."""
 
+import contextlib
+from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import cast
@@ -15,6 +17,7 @@ from av.video.reformatter import (
     VideoReformatter,
 )
 
+from followspot.errors import InvalidFileError
 from followspot.jit import Bytes
 
 _H264 = ("libx264", {"preset": "veryfast", "crf": "20"})
@@ -44,7 +47,7 @@ class VideoWriter:
         context = stream.codec_context
         context.colorspace, context.color_range = Colorspace.ITU709, ColorRange.MPEG
         context.color_primaries, context.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
-        self._stream = stream
+        self._path, self._stream, self._failed = path, stream, False
         self._converter = VideoReformatter()
         self._ticks = -_LEAST_TICKS
 
@@ -59,11 +62,23 @@ class VideoWriter:
         )
         self._ticks = max(round(timestamp / _TICK), self._ticks + _LEAST_TICKS)
         frame.pts, frame.time_base = self._ticks, _TICK
-        self._container.mux(self._stream.encode(frame))
+        with self._explained():
+            self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:
-        with self._container:
-            self._container.mux(self._stream.encode(None))
+        with self._explained(), self._container:
+            # FFmpeg crashes the process if a file that failed, as on a full disk, is written to again.
+            if not self._failed:
+                self._container.mux(self._stream.encode(None))
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            self._failed = True
+            cause = error.strerror if isinstance(error, OSError) else "its encoder refuses these frames"
+            raise InvalidFileError(f"{self._path} cannot be written: {cause}.") from error
 
     def _fitted(self, pixels: Bytes) -> Bytes:
         width, height = self._stream.width, self._stream.height

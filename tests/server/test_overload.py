@@ -82,8 +82,7 @@ def test_slow_sessions_cannot_take_every_thread():
         workers = Workers(threads=1)
         slow, quick = Lane(workers), Lane(workers)
         await slow.run(burn)
-        stuck = asyncio.create_task(slow.run(lambda: release.wait(WAIT_SECONDS)))
-        await asyncio.sleep(0)
+        stuck = slow.run(lambda: release.wait(WAIT_SECONDS))
         await quick.run(release.set)
         return await stuck
 

@@ -1,5 +1,6 @@
 """`followspot serve`."""
 
+import gc
 import os
 from typing import Annotated
 
@@ -21,6 +22,7 @@ def serve(
     """
     # Threads go across sessions. BLAS reads this when NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # until warm-up begins: collecting during the imports is a tenth of the start-up
 
     from followspot.server.running import run_server
     from followspot.server.settings import read_settings

@@ -108,14 +108,15 @@ class _Server(uvicorn.Server):
 
     def _warm_up(self, url: str) -> None:
         began = time.monotonic()
+        gc.freeze()
+        gc.enable()
         log.info("Loading kernels. The first start compiles them, which can take a minute.")
         try:
             warm_up(lambda step: log.info("Preparing %s", step))
         except Exception as error:
             self._failure, self.should_exit = error, True
             return
-        # Or the collector would stall every stream each time that it walked numba's objects.
-        gc.freeze()
+        gc.freeze()  # or the collector would stall every stream each time that it walked numba's objects
         self._service.warm = True
         seconds = round(time.monotonic() - began, 1)
         log.info("Ready after %s s: open %s", seconds, url, extra={"event": "ready", "url": url})

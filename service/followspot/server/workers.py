@@ -1,12 +1,15 @@
 """The threads that decode and track, shared fairly among sessions."""
 
 import asyncio
+import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeVar
 
-_SLOW_SECONDS = 0.01  # of CPU: a session whose last job took longer goes to the slow lane
+_SLOW_SECONDS = 0.01  # of CPU: a session whose last job took longer goes to the slow pool
 
 _Value = TypeVar("_Value")
 
@@ -20,8 +23,7 @@ class Workers:
     """
 
     def __init__(self, threads: int) -> None:
-        self.quick = ThreadPoolExecutor(threads, "quick")
-        self.slow = ThreadPoolExecutor(threads, "slow")
+        self.quick, self.slow = _Pool(threads), _Pool(threads)
 
 
 class Lane:
@@ -29,13 +31,68 @@ class Lane:
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
-        self._pool = workers.quick
+        self.last_seconds = 0.0
 
-    async def run(self, job: Callable[[], _Value]) -> _Value:
-        return await asyncio.get_running_loop().run_in_executor(self._pool, self._timed, job)
+    def run(self, job: Callable[[], _Value]) -> asyncio.Future[_Value]:
+        future: asyncio.Future[_Value] = asyncio.get_running_loop().create_future()
+        pool = self._workers.slow if self.last_seconds > _SLOW_SECONDS else self._workers.quick
+        pool.submit(_Order(job, future, self))
+        return future
 
-    def _timed(self, job: Callable[[], _Value]) -> _Value:
-        began = time.thread_time()
-        value = job()
-        self._pool = self._workers.slow if time.thread_time() - began > _SLOW_SECONDS else self._workers.quick
-        return value
+
+class _Order(NamedTuple):
+    job: Callable[[], Any]
+    future: asyncio.Future[Any]
+    lane: Lane
+
+
+class _Pool:
+    """A job goes to the thread that fell idle last, whose caches are warm, and wakes no other.
+
+    ThreadPoolExecutor takes its threads in rotation and chains a second future, which together cost a
+    tenth of a small frame's time.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self._lock = threading.Lock()
+        self._backlog: deque[_Order] = deque()
+        self._idle = [SimpleQueue[_Order]() for _ in range(threads)]
+        for mailbox in self._idle:
+            threading.Thread(target=self._work, args=[mailbox], daemon=True).start()
+
+    def submit(self, order: _Order) -> None:
+        with self._lock:
+            if self._idle:
+                self._idle.pop().put(order)
+            else:
+                self._backlog.append(order)
+
+    def _work(self, mailbox: SimpleQueue[_Order]) -> None:
+        while True:
+            self._carry_out(
+                mailbox.get(), mailbox
+            )  # a call of its own, so that an idle thread holds no frame
+
+    def _carry_out(self, order: _Order, mailbox: SimpleQueue[_Order]) -> None:
+        began, value, failure = time.thread_time(), None, None
+        try:
+            value = order.job()
+        except Exception as error:
+            failure = error
+        order.lane.last_seconds = time.thread_time() - began
+        with self._lock:
+            if self._backlog:
+                mailbox.put(self._backlog.popleft())
+            else:
+                self._idle.append(mailbox)
+        with suppress(RuntimeError):  # The loop has closed.
+            order.future.get_loop().call_soon_threadsafe(_settle, order.future, value, failure)
+
+
+def _settle(future: asyncio.Future[Any], value: object, failure: Exception | None) -> None:
+    if future.cancelled():
+        return
+    if failure:
+        future.set_exception(failure)
+    else:
+        future.set_result(value)

@@ -56,8 +56,7 @@ def test_a_live_streams_clock_is_arrival_time(server):
 def test_a_lossless_stream_holds_its_sender_back(server):
     with flooding(server, "lossless") as (socket, sent):
         answers = [receive(socket) for _ in range(100)]
-        tracked = server.http.get(socket.request.path.removesuffix("/stream")).json()
-        ahead = sent[0] - server.http.get(f"/v1/sessions/{tracked['id']}").json()["next_frame"]
+        ahead = sent[0] - server.http.get(socket.request.path.removesuffix("/stream")).json()["next_frame"]
     assert [(answer["type"], answer["frame"]) for answer in answers] == [("result", n) for n in range(100)]
     assert ahead * len(frame(**LARGE)) < 64e6  # What the system's socket buffers hold, at most.
 

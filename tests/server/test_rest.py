@@ -127,7 +127,7 @@ def test_settings_are_read_as_curl_sends_them(server, body):
         ("POST", "/v1/sessions/none/frames", "", (404, "unknown_session"), "session"),
         ("GET", "/v1/cascades/cat", "", (404, "unknown_cascade"), "face"),
         ("GET", "/v2", "", (404, "not_found"), "path"),
-        ("GET", "/static/../app.py", "", (404, "not_found"), "path"),
+        ("GET", "/static/%00", "", (404, "not_found"), "path"),
         ("GET", "/static/%2e%2e/app.py", "", (404, "not_found"), "path"),
         ("PATCH", "SESSION", "", (405, "method_not_allowed"), "method"),
     ],
@@ -160,6 +160,11 @@ def test_the_reference_page_loads_nothing_from_other_hosts(server):
     for asset in assets:
         assert asset.startswith("/")
         assert server.http.get(asset).status_code == 200
+
+
+def test_the_page_may_load_only_its_own_scripts(server):
+    assert "default-src 'self'" in server.http.get("/").headers["Content-Security-Policy"]
+    assert "javascript" in server.http.get("/static/followspot.js").headers["Content-Type"]
 
 
 def test_the_schema_has_the_streams_messages_and_no_dangling_reference(server):

@@ -3,8 +3,10 @@
 import asyncio
 import gc
 import socket
+import sys
 import threading
 import time
+from contextlib import suppress
 
 import cv2
 import uvicorn
@@ -17,6 +19,7 @@ from followspot.server.messages import MAX_JSON_BYTES
 from followspot.server.settings import ServerSettings
 from followspot.session.warmup import warm_up
 
+_OPEN_FILES = 10_240
 _SHUTDOWN_SECONDS = 5  # for requests in hand to finish
 _KEEP_ALIVE_SECONDS = 75  # longer than clients and proxies keep an idle connection, so that they close first
 
@@ -24,16 +27,33 @@ _KEEP_ALIVE_SECONDS = 75  # longer than clients and proxies keep an idle connect
 def run_server(settings: ServerSettings) -> None:
     configure_logs(settings.log_format)
     cv2.setNumThreads(1)  # Threads go across sessions.
+    _allow_many_sockets()
     with _listen(settings.host, settings.port) as listener:
         _Server(Service(settings), settings).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         cause = str(error.strerror).partition(" (while")[0]
         raise InvalidSettingsError(f"Cannot listen on {host}, port {port}: {cause}.") from None
+    # Connections inherit these.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+    return listener
+
+
+def _allow_many_sockets() -> None:
+    """The usual soft limit on open files, 256 or 1,024, is below the limit on sessions."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):  # macOS reports no hard limit, and has one
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 class _ImpatientProtocol(WebSocketsSansIOProtocol):

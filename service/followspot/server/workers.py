@@ -9,7 +9,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
-_SLOW_SECONDS = 0.01  # of CPU: a session whose last job took longer goes to the slow pool
+_SLOW_SECONDS = 0.01  # of CPU: a session whose recent jobs took longer goes to the slow pool
 
 _Value = TypeVar("_Value")
 
@@ -31,11 +31,11 @@ class Lane:
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
-        self.last_seconds = 0.0
+        self.recent_seconds = 0.0
 
     def run(self, job: Callable[[], _Value]) -> asyncio.Future[_Value]:
         future: asyncio.Future[_Value] = asyncio.get_running_loop().create_future()
-        pool = self._workers.slow if self.last_seconds > _SLOW_SECONDS else self._workers.quick
+        pool = self._workers.slow if self.recent_seconds > _SLOW_SECONDS else self._workers.quick
         pool.submit(_Order(job, future, self))
         return future
 
@@ -79,7 +79,7 @@ class _Pool:
             value = order.job()
         except Exception as error:
             failure = error
-        order.lane.last_seconds = time.thread_time() - began
+        order.lane.recent_seconds = max(time.thread_time() - began, order.lane.recent_seconds / 2)
         with self._lock:
             if self._backlog:
                 mailbox.put(self._backlog.popleft())

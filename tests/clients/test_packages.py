@@ -36,4 +36,4 @@ def test_the_clients_wheel_is_typed_and_light(tmp_path):
         assert "followspot_client/py.typed" in wheel.namelist()
         [metadata] = [wheel.read(name).decode() for name in wheel.namelist() if name.endswith("METADATA")]
     needed = re.findall(r"^Requires-Dist: ([\w-]+)[^;\n]*$", metadata, re.MULTILINE)
-    assert needed == ["httpx", "pillow", "pydantic", "websockets"]
+    assert needed == ["httpx", "numpy", "pydantic", "simplejpeg", "sniffio", "websockets"]

@@ -60,7 +60,7 @@ def test_the_blocking_classes_have_every_call():
 
 
 def test_it_imports_neither_the_tracker_nor_its_heavy_dependencies():
-    code = "import sys, followspot_client; print({'followspot', 'numba', 'numpy', 'cv2'} & set(sys.modules))"
+    code = "import sys, followspot_client; print({'followspot', 'numba', 'cv2'} & set(sys.modules))"
     assert output_of(sys.executable, "-c", code) == "set()\n"
 
 
@@ -133,6 +133,9 @@ def test_a_key_opens_all_and_a_token_one_session(keyed_server, monkeypatch):
         (lambda _, session: session.add_target((1, 2, 30, float("nan"))), "four finite numbers"),
         (lambda _, session: session.add_target((1, 2, 0, 0)), "at least"),
         (lambda _, session: session.process(np.zeros((9, 9, 3))), "not float64"),
+        (lambda _, session: session.process(np.zeros((0, 9), np.uint8)), "shape"),
+        (lambda _, session: session.process(np.zeros((1, 70_000), np.uint8)), "shape"),
+        (lambda _, session: session.process(PIL.Image.new("RGB", (9, 9))), "not Image"),
         (lambda _, session: session.process("face.jpg"), "not str"),
         (lambda _, session: list(session.stream("video.mp4")), "read_video"),
         (lambda _, session: list(session.stream(JPEGS, in_flight=0)), "in_flight"),
@@ -195,21 +198,12 @@ def test_a_call_is_tried_again_only_where_it_cannot_apply_twice(proxy):
         lambda bgr: np.asfortranarray(bgr),
         lambda bgr: bgr[:, ::-1].copy()[:, ::-1],
         lambda bgr: np.dstack([bgr, bgr[..., 0]]),
-        lambda bgr: PIL.Image.fromarray(bgr[..., ::-1]),
-        lambda bgr: PIL.Image.fromarray(bgr[..., ::-1]).convert("RGBA"),
+        lambda bgr: np.frombuffer(bgr.tobytes(), np.uint8).reshape(bgr.shape),
     ],
 )
 def test_every_layout_of_a_picture_is_sent_with_its_colours(convert):
     sent = np.asarray(PIL.Image.open(io.BytesIO(encode(convert(FRAMES[0]))[0])))
     assert np.abs(sent[..., ::-1].astype(int) - FRAMES[0]).mean() < 5
-
-
-def test_a_photo_is_upright_whether_sent_as_its_file_or_as_an_image(session):
-    exif, file = PIL.Image.Exif(), io.BytesIO()
-    exif[0x0112] = 6
-    PIL.Image.new("RGB", (64, 48)).save(file, "JPEG", exif=exif)
-    results = session.stream([file.getvalue(), PIL.Image.open(file)])
-    assert [(result.width, result.height) for result in results] == [(48, 64)] * 2
 
 
 @pytest.mark.parametrize("grey", [False, True])
@@ -312,9 +306,9 @@ def test_breaking_off_frees_the_session_and_leaves_no_thread(server):
 
 def test_a_program_that_closes_nothing_still_exits(server):
     code = f"""
-import itertools, followspot_client, PIL.Image
+import itertools, followspot_client, numpy
 session = followspot_client.Client({server.url!r}).create_session()
-results = session.stream(itertools.repeat(PIL.Image.new("L", (64, 48))))
+results = session.stream(itertools.repeat(numpy.zeros((48, 64), "uint8")))
 print(next(results).frame)
 """
     assert output_of(sys.executable, "-c", code) == "0\n"

@@ -14,7 +14,7 @@ from followspot_client.backlog import KEPT_ANSWERS
 from followspot_client.channel import Channel
 from followspot_client.errors import FollowspotError, InvalidInputError, NotFoundError, UnavailableError
 from followspot_client.flow import Delivery, Flow, OnError, Source, log_refusal
-from followspot_client.frames import Frame, Image, encode
+from followspot_client.frames import Frame, Image, encode_aside
 from followspot_client.models import (
     Box,
     CascadeInfo,
@@ -196,9 +196,7 @@ class AsyncSession:
         self, image: Image | Frame, timestamp: float | None = None, *, number: int | None = None
     ) -> Result:
         """Track one frame over REST. With a `number`, the call is also tried again after a cut connection."""
-        data, seconds = await asyncio.to_thread(
-            encode, image if isinstance(image, Frame) else Frame(image, timestamp)
-        )
+        data, seconds = await encode_aside(image if isinstance(image, Frame) else Frame(image, timestamp))
         query = {
             name: value for name, value in [("frame", number), ("timestamp", seconds)] if value is not None
         }

@@ -29,6 +29,9 @@ _FINAL_CLOSES = {
 }
 _CLOSE_SECONDS = 1.0
 
+Encoded = tuple[bytes, float | None] | FollowspotError
+"""A frame's bytes and timestamp, or why it has none."""
+
 
 class Channel:
     """Each message gets exactly one answer, in order, however often the connection is cut."""
@@ -57,19 +60,15 @@ class Channel:
             self._task.cancel()
             await asyncio.wait([self._task])
 
-    def send_frame(
-        self,
-        image: bytes,
-        timestamp: float | None,
-        refusal: FollowspotError | None,
-        settle: Callable[[Answer], None],
-    ) -> None:
-        number = self.next_frame
+    def send_frame(self, encoded: Encoded, settle: Callable[[Answer], None]) -> None:
+        message = Message("", settle, self.next_frame)
         self.next_frame += 1
-        if refusal is not None:
-            refusal.frame = number
-        text = f'{{"type":"frame","frame":{number},"timestamp":{"null" if timestamp is None else timestamp}}}'
-        self._send(Message(text, settle, number, image, refusal))
+        if isinstance(encoded, FollowspotError):
+            message.refusal, encoded.frame, timestamp = encoded, message.number, None
+        else:
+            message.image, timestamp = encoded
+        message.text = json.dumps({"type": "frame", "frame": message.number, "timestamp": timestamp})
+        self._send(message)
 
     async def command(self, **fields: Any) -> Ack:
         answers: asyncio.Queue[Answer] = asyncio.Queue()

@@ -6,12 +6,12 @@ import logging
 import queue
 import threading
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from followspot_client.backlog import Answer
-from followspot_client.channel import Channel
+from followspot_client.channel import Channel, Encoded
 from followspot_client.errors import FollowspotError
-from followspot_client.frames import Frame, Image, encode
+from followspot_client.frames import Frame, Image, encode, encode_aside
 from followspot_client.models import Result
 
 Source = TypeVar("Source", bound=Image | Frame)
@@ -86,7 +86,11 @@ class Flow(Generic[Source]):
         try:
             tickets.get()
             for frame in frames:
-                self._loop.call_soon_threadsafe(self.channel.send_frame, *self._prepare(frame))
+                try:
+                    encoded: Encoded = encode(frame)
+                except FollowspotError as refusal:
+                    encoded = refusal
+                self._loop.call_soon_threadsafe(self._send, frame, encoded)
                 tickets.get()
                 if self._stopped:
                     return
@@ -102,11 +106,11 @@ class Flow(Generic[Source]):
         try:
             await tickets.get()
             async for frame in frames:
-                is_encoded = isinstance(frame.image if isinstance(frame, Frame) else frame, bytes)
-                prepared = (
-                    self._prepare(frame) if is_encoded else await asyncio.to_thread(self._prepare, frame)
-                )
-                self.channel.send_frame(*prepared)
+                try:
+                    encoded: Encoded = await encode_aside(frame)
+                except FollowspotError as refusal:
+                    encoded = refusal
+                self._send(frame, encoded)
                 await tickets.get()
                 if self._stopped:
                     return
@@ -116,13 +120,5 @@ class Flow(Generic[Source]):
             await tickets.get()
         self._deliver(ending)
 
-    def _prepare(self, frame: Source) -> tuple[Any, ...]:
-        """The arguments of `Channel.send_frame`."""
-
-        def settle(answer: Answer) -> None:
-            self._deliver((frame, answer))
-
-        try:
-            return *encode(frame), None, settle
-        except FollowspotError as refusal:
-            return b"", None, refusal, settle
+    def _send(self, frame: Source, encoded: Encoded) -> None:
+        self.channel.send_frame(encoded, lambda answer: self._deliver((frame, answer)))

@@ -5,7 +5,7 @@ Hutter's mean and variance of the mutual information between the two rank the st
 """
 
 import math
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from pydantic import Field
@@ -23,12 +23,13 @@ from followspot.cascade.search import (
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
 from followspot.jit import Doubles, Flags, Floats, inlined, kernel
-from followspot.lanes import LANES, lane_numbers, to_int, total, where
+from followspot.lanes import LANES, spread, total, where
 from followspot.settings import Settings
 from followspot.stateful import Stateful
 from followspot.trackers.reports import SelectionReport
 
-Rule = Literal["off", "variance", "relative_variance"]
+Rule = Literal["off", "variance", "relative_variance", "signed_information"]
+_OFF, _VARIANCE, _RELATIVE_VARIANCE, _SIGNED_INFORMATION = range(4)
 
 _PRIOR = 0.5  # windows added to each cell
 _SMALLEST_STAGE = 20  # stumps: a smaller stage has none to spare
@@ -40,17 +41,19 @@ _STAGES_A_FRAME = 2  # ranked again
 class SelectionSettings(Settings):
     """Which of the cascade's weak classifiers are switched off for a target."""
 
-    rule: Rule = "relative_variance"
-    """`variance` rejects those whose mutual information varies most, as printed. `relative_variance` divides
-    by the information squared, so that it is not the most informative that go."""
-    share: float = Field(default=0.2, ge=0, le=0.5)
-    """Of each stage's weak classifiers, the most that are rejected."""
+    rule: Rule = "signed_information"
+    """`variance` rejects those whose mutual information varies most, as printed, and `relative_variance`
+    divides that by the information squared. `signed_information` rejects those that vote against this target
+    more often than against its surroundings, and then the least informative."""
+    threshold: Literal["background", "scaled"] = "background"
+    """How far a stage's threshold falls with a rejected weight. `background`: by its mean vote on the
+    surroundings, which then pass as often as before. `scaled`: in proportion to the stage's weight."""
+    share: float = Field(default=0.15, ge=0, le=0.5)
+    """Of each stage's weak classifiers, how many are rejected."""
     memory_frames: int = Field(default=200, ge=2, le=100_000)
     """Older counts fade to 1/e in this many learning frames."""
     warm_up_frames: int = Field(default=30, ge=1, le=100_000)
     """The rejected share grows to its full size over this many learning frames."""
-    mode: int = 0
-    label: int = 0
 
 
 def _sample_poses() -> Poses:
@@ -78,6 +81,7 @@ class Selection(Stateful):
         self.gains = cascade.gains.copy()
         self.stage_thresholds = cascade.stage_thresholds.copy()
         self.frames = 0
+        self._rule = get_args(Rule).index(settings.rule)
 
     @property
     def cascade(self) -> Cascade:
@@ -94,25 +98,17 @@ class Selection(Stateful):
     def learn(self, frame: Frame, window: Region, roll: float = 0.0) -> None:
         """Count windows on and beside a sighting of the target, and rank some stages' stumps again."""
         settings = self.settings
-        if settings.rule == "off":
+        if self._rule == _OFF:
             return
         self.frames += 1
         fade = 1 - 1 / settings.memory_frames
-        _count(
-            self.whole, frame, window, roll, _SAMPLES, self.frames % _DRAWS, fade, self.counts, settings.label
-        )
+        _count(self.whole, frame, window, roll, _SAMPLES, self.frames % _DRAWS, fade, self.counts)
         share = settings.share * min(max(self.frames / settings.warm_up_frames, 0.0), 1.0)
+        scaled = settings.threshold == "scaled"
         for turn in range(_STAGES_A_FRAME):
             stage = (self.frames * _STAGES_A_FRAME + turn) % len(self.stage_thresholds)
             self.stage_thresholds[stage] = _prune(
-                self.whole,
-                stage,
-                self.counts,
-                settings.rule != "variance",
-                share,
-                self.rejected,
-                self.gains,
-                settings.mode,
+                self.whole, stage, self.counts, self._rule, share, scaled, self.rejected, self.gains
             )
 
     def report(self, accepted_windows: int) -> SelectionReport:
@@ -152,81 +148,70 @@ def information(counts: Floats) -> tuple[Doubles, Doubles]:
 
 @kernel
 def _count(
-    cascade: Cascade,
-    frame: Frame,
-    window: Region,
-    roll: float,
-    poses: Poses,
-    draw: int,
-    fade: float,
-    counts: Floats,
-    label: int,
+    cascade: Cascade, frame: Frame, window: Region, roll: float, poses: Poses, draw: int, fade: float, counts: Floats
 ) -> None:
     patch = surroundings(cascade, frame, window, roll, poses, 0)
     table, squares = blank_tables(cascade, 0)
     fill_tables(cascade, patch, poses.groups[draw], 0, table, squares)
-    _count_votes(cascade, table, squares, fade, counts, label)
+    _count_votes(cascade, table, squares, np.float32(fade), counts)
 
 
 @inlined
-def _count_votes(
-    cascade: Cascade, table: Floats, squares: Floats, fade: float, counts: Floats, label: int
-) -> None:
+def _count_votes(cascade: Cascade, table: Floats, squares: Floats, fade: np.float32, counts: Floats) -> None:
     stages, norm = len(cascade.stage_ends), window_contrast(cascade, table, squares, 0)
     # The verdict is the whole cascade's, so that a rejection cannot confirm itself.
     accepted = stages_passed(cascade, table, 0, norm, stages) == stages
-    if label:
-        accepted = lane_numbers() < _NEAR
-    # One sum gives both counts: accepted windows count in 32s, and the others in 1s.
-    tokens = to_int(where(accepted, 2.0 * LANES, 1.0))
+    # One sum gives two counts: accepted windows in its high byte, and the others in its low one.
+    tokens = where(accepted, spread(256), 1)
     everyone = total(tokens)
     for stump in range(len(counts)):
         fired = total(where(fires(cascade, table, 0, norm, stump), tokens, 0))
-        agreed = fired if cascade.gains[stump] > 0 else everyone - fired
-        for vote, windows in enumerate((everyone - agreed, agreed)):
-            counts[stump, 2 * vote] = counts[stump, 2 * vote] * np.float32(fade) + np.float32(windows & 31)
-            counts[stump, 2 * vote + 1] = counts[stump, 2 * vote + 1] * np.float32(fade) + np.float32(
-                windows >> 5
-            )
+        ayes = fired if cascade.gains[stump] > 0 else everyone - fired
+        noes = everyone - ayes
+        for cell, windows in enumerate((noes & 255, noes >> 8, ayes & 255, ayes >> 8)):
+            counts[stump, cell] = counts[stump, cell] * fade + np.float32(windows)
+
+
+@inlined
+def _ayes(counts: Floats, stump: int, verdict: int) -> float:
+    """How often a stump votes for the windows that have that verdict."""
+    noes, ayes = max(counts[stump, verdict], 0.0) + _PRIOR, max(counts[stump, 2 + verdict], 0.0) + _PRIOR
+    return float(ayes / (ayes + noes))
+
+
+@kernel
+def _unreliability(counts: Floats, rule: int) -> Doubles:
+    means, scores = information(counts)
+    for stump in range(len(counts)):
+        if rule == _RELATIVE_VARIANCE:
+            scores[stump] /= means[stump] * means[stump]
+        elif rule == _SIGNED_INFORMATION:
+            # Information has no sign: a stump that is always wrong about this target has much of it.
+            helpful = _ayes(counts, stump, 1) > _ayes(counts, stump, 0)
+            scores[stump] = -means[stump] if helpful else means[stump]
+    return scores
 
 
 @kernel
 def _prune(
-    cascade: Cascade,
-    stage: int,
-    counts: Floats,
-    relative: bool,
-    share: float,
-    rejected: Flags,
-    gains: Floats,
-    mode: int,
+    cascade: Cascade, stage: int, counts: Floats, rule: int, share: float, scaled: bool, rejected: Flags, gains: Floats
 ) -> float:
     """Reject the worst `share` of a stage's stumps, and restore the rest. Returns the stage's threshold."""
     first, end = cascade.stage_ends[stage - 1] if stage else 0, cascade.stage_ends[stage]
-    means, scores = information(counts[first:end])
-    for index in range(end - first):
-        if relative:
-            scores[index] /= means[index] * means[index]
-        if mode & 2:
-            k = first + index
-            scores[index] = -(counts[k, 3] + 0.5) / (counts[k, 3] + counts[k, 1] + 1) + (
-                counts[k, 2] + 0.5
-            ) / (counts[k, 2] + counts[k, 0] + 1)
-    quota = int(share * (end - first)) if end - first >= _SMALLEST_STAGE else 0
-    threshold = float(cascade.stage_thresholds[stage])
-    low = weight = 0.0
+    scores = _unreliability(counts[first:end], rule)
+    quota = int(share * len(scores)) if len(scores) >= _SMALLEST_STAGE else 0
+    # As AdaBoost has it, a stump adds min(gain, 0), and its weight |gain| too if its vote is for the window.
+    threshold, floor, weight = float(cascade.stage_thresholds[stage]), 0.0, 0.0
     for stump in range(first, end):
-        low += min(cascade.gains[stump], 0.0)
+        floor += min(cascade.gains[stump], 0.0)
         weight += abs(cascade.gains[stump])
-    need = (threshold - low) / weight
+    majority = (threshold - floor) / weight
     for stump in range(first, end):
-        no_better, score = 0, scores[stump - first]
-        for index in range(end - first):
-            no_better += scores[index] >= score
-        gain = cascade.gains[stump]
-        rejected[stump] = no_better <= quota
+        gain, score, no_better = cascade.gains[stump], scores[stump - first], 0
+        for other in range(len(scores)):
+            no_better += scores[other] >= score
+        rejected[stump] = no_better <= quota and gain != 0
         gains[stump] = 0.0 if rejected[stump] else gain
         if rejected[stump]:
-            usual = (counts[stump, 3] + 0.5) / (counts[stump, 3] + counts[stump, 1] + 1) if mode & 1 else need
-            threshold -= min(gain, 0.0) + abs(gain) * usual
+            threshold -= min(gain, 0.0) + abs(gain) * (majority if scaled else _ayes(counts, stump, 0))
     return threshold

@@ -18,22 +18,24 @@ from followspot.trackers.kalman import Motion, Noise
 from followspot.trackers.protocol import Estimate
 from followspot.trackers.reports import TrackerReport
 
-_PAPER: dict[str, Any] = {"roll_degrees": 0.0, "least_support": None, "selection": {"rule": "variance"}}
+_PAPER: dict[str, Any] = {"roll_degrees": 0.0, "least_support": None, "selection": {"rule": "variance", "threshold": "scaled"}}
 
 _NOISE = Noise(position_error=0.02, size_error=0.05, aspect_error=0.08)
-_WARPS = (0.6, 1.4)  # the narrowest and widest that a search is centred on
+_WARP_MEMORY = 0.7  # power of the filtered warp that a search is centred on: under 1, so that it cannot drift
 _ANCHOR_BOUND = 8.0
 _MOST_ROLL = math.radians(60)
 _ROLL_GAIN = 0.5
 _GROUPS = 3  # of sixteen poses; the later ones are tried only while few windows are accepted
 _ENOUGH = 6  # accepted windows
 _HALF_SURE = 8.0  # the support at which confidence is 0.75
-_FRESH_SECONDS = 0.3  # after this long unseen, a sighting must be as strong as a new face's
-_NEW_FACE = 6  # accepted windows
+_FRESH_SECONDS = 0.2  # after this long unseen, a sighting must be as strong as a new face's
+_NEW_FACE = 8  # accepted windows
+_ELSEWHERE = 4  # accepted windows that make a sighting away from the predicted place
 _ROAMING_SPEED = 6.0  # box sizes a second that an unseen target may have gone
 _ROAMING_REACH = 4.0  # box sizes: further than this, a face is taken for someone else
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
-_ROAMING_TURNS = 13
+_SPIRAL_TURNS = 23
+_ROAMING_SCALES = (1.0, 1.35, 0.74, 1.0, 1.8)
 
 
 class CascadeSettings(Settings):
@@ -51,7 +53,7 @@ class CascadeSettings(Settings):
     """The same for turns in the picture's plane."""
     radius: int = Field(default=4, ge=1, le=LARGEST_RADIUS)
     """How far from the predicted place a search reaches at first, in pixels of the cascade's window."""
-    least_support: float | None = Field(default=0.05, gt=0, le=100)
+    least_support: float | None = Field(default=0.4, gt=0, le=100)
     """The evidence that counts as a sighting, in accepted windows; one that falls short counts a half for
     each stage that it missed. With null, only accepted windows count."""
     selection: SelectionSettings = SelectionSettings()
@@ -70,7 +72,7 @@ class CascadeSettings(Settings):
 class CascadeTracker(Stateful):
     """The Kalman filters follow the target's box; the cascade's window keeps its place relative to that."""
 
-    saved = ("motion", "selection", "anchor", "roll", "unseen_for", "misses", "accepted", "known")
+    saved = ("motion", "selection", "anchor", "last_sighting", "roll", "unseen_for", "misses", "accepted", "known")
 
     def __init__(self, settings: CascadeSettings, cascade: Cascade, seed: int) -> None:
         self.settings = settings
@@ -79,6 +81,8 @@ class CascadeTracker(Stateful):
         self.selection = Selection(settings.selection, cascade)
         self.anchor = np.array([0.0, 0.0, *cascade.fit])
         """The box's offset from the window's centre, and its size, in shares of the window's sides."""
+        self.last_sighting = np.zeros(3)
+        """The window's centre and size when the target was last seen clearly."""
         self.roll = 0.0
         self.unseen_for = 0.0
         self.misses = 0
@@ -87,6 +91,7 @@ class CascadeTracker(Stateful):
         """Whether the cascade has ever seen the target."""
         aspect = settings.aspect_range if settings.warping else 1.0
         self._poses = spread_poses(settings.scale_range, aspect, math.radians(settings.roll_degrees), _GROUPS)
+        self._rough_poses = self._poses._replace(groups=self._poses.groups[:1])
 
     def start(self, frame: Frame, region: Region) -> Estimate:
         self.motion.start(region)
@@ -100,6 +105,7 @@ class CascadeTracker(Stateful):
         else:
             window = self.cascade.window_round(region)
         self.selection.learn(frame, window, self.roll)
+        self._note(window)
         x, y, width, height = window
         self.anchor[:] = (
             (region.x - x) / width,
@@ -110,13 +116,7 @@ class CascadeTracker(Stateful):
         return self._estimate(True, sighting.support)
 
     def update(self, frame: Frame, elapsed: float, others: Sequence[Region]) -> Estimate:
-        window = self._window(self.motion.predict(elapsed))
-        cascade = self.selection.cascade
-        sighting = search(cascade, frame, window, self.roll, self._poses, self.settings.radius, _ENOUGH)
-        if sighting.accepted < _ENOUGH:
-            wider = self._search_wider(cascade, frame, window)
-            if wider.accepted >= _NEW_FACE / 2 and wider.support > 2 * sighting.support:
-                sighting = wider
+        sighting = self._search(frame, self._window(self.motion.predict(elapsed)))
         self.accepted = sighting.accepted
         region = self._box(sighting.window)
         if not self._is_sighting(sighting) or self._belongs_to_another(region, others):
@@ -124,46 +124,66 @@ class CascadeTracker(Stateful):
             self.unseen_for += elapsed
             self.misses += 1
             return self._estimate(False, sighting.support)
-        if self.unseen_for > _FRESH_SECONDS:
+        if self.misses and region.overlap(self.motion.region) < 0.5:
             self.motion.start(region)
         self.motion.correct(region, doubt=1 + 1 / math.sqrt(sighting.support))
         self.roll = min(max(self.roll + _ROLL_GAIN * (sighting.roll - self.roll), -_MOST_ROLL), _MOST_ROLL)
-        self.unseen_for, self.misses, self.known = 0.0, 0, True
+        self.known, self.unseen_for, self.misses = True, 0.0, 0
+        if sighting.accepted >= _ELSEWHERE:
+            self._note(sighting.window)
         self.selection.learn(frame, sighting.window, sighting.roll)
         return self._estimate(True, sighting.support)
 
     def resemblance(self, frame: Frame, region: Region) -> float:
         """The cascade cannot tell people apart, so this goes by place and size alone."""
-        last = self.motion.region
-        reach = min(1 + _ROAMING_SPEED * abs(self.unseen_for), _ROAMING_REACH) * last.size
-        distance = math.hypot(region.x - last.x, region.y - last.y) / reach
-        return math.exp2(-(distance**2 + math.log2(region.size / last.size) ** 2))
+        x, y, size = self.last_sighting.tolist()
+        size = max(size, 1.0)
+        reach = min(1 + _ROAMING_SPEED * abs(self.unseen_for), _ROAMING_REACH) * size
+        distance = math.hypot(region.x - x, region.y - y) / reach
+        return math.exp2(-(distance**2 + math.log2(self.cascade.window_round(region).size / size) ** 2))
 
     def resume(self, frame: Frame, region: Region) -> Estimate:
-        self.motion.start(self._box(self.cascade.window_round(region)))
-        self.roll, self.unseen_for, self.misses, self.known = 0.0, 0.0, 0, True
+        window = self.cascade.window_round(region)
+        self.motion.start(self._box(window))
+        self.known, self.unseen_for, self.misses, self.roll = True, 0.0, 0, 0.0
+        self._note(window)
         return self._estimate(True, _NEW_FACE)
 
     def rescale(self, factor: float) -> None:
         self.motion.rescale(factor)
+        self.last_sighting *= factor
 
     def report(self) -> TrackerReport:
         selection = self.selection.report(self.accepted)
         return TrackerReport(kalman=self.motion.report(), selection=selection, fisher=None)
 
-    def _search_wider(self, cascade: Cascade, frame: Frame, window: Region) -> Sighting:
-        """One group of poses as far as a search reaches: in place at first, then along a spiral."""
-        roll = self.roll
-        if self.misses:
-            turn = (self.misses - 1) % _ROAMING_TURNS
-            distance = window.size * min(math.sqrt(turn) * 0.6, _ROAMING_SPEED * self.unseen_for)
-            angle = self.misses * _GOLDEN_ANGLE
-            plain = self.cascade.window_round(self.cascade.object_in(window))
-            x = min(max(window.x + distance * math.cos(angle), 0.0), float(frame.width))
-            y = min(max(window.y + distance * math.sin(angle), 0.0), float(frame.height))
-            window, roll = Region(x, y, plain.width, plain.height), roll * (self.misses % 2)
-        poses = self._poses._replace(groups=self._poses.groups[:1])
-        return search(cascade, frame, window, roll, poses, LARGEST_RADIUS)
+    def _search(self, frame: Frame, predicted: Region) -> Sighting:
+        cascade = self.selection.cascade
+        if self.unseen_for > _FRESH_SECONDS:
+            return self._search_wider(cascade, frame)
+        near = search(cascade, frame, predicted, self.roll, self._poses, self.settings.radius, _ENOUGH)
+        if near.accepted and not self.misses:
+            return near
+        wider = self._search_wider(cascade, frame)
+        return wider if wider.accepted >= _ELSEWHERE and wider.support > 2 * near.support else near
+
+    def _search_wider(self, cascade: Cascade, frame: Frame) -> Sighting:
+        """Search as far as one search reaches: at the last sighting, and every other miss along a spiral."""
+        x, y, size = self.last_sighting.tolist()
+        turn, roaming = divmod(self.misses, 2)
+        if roaming:
+            share = math.sqrt(turn % _SPIRAL_TURNS / _SPIRAL_TURNS)
+            distance = size * min(0.5 + share * _ROAMING_REACH, _ROAMING_SPEED * self.unseen_for)
+            x = min(max(x + distance * math.cos(turn * _GOLDEN_ANGLE), 0.0), float(frame.width))
+            y = min(max(y + distance * math.sin(turn * _GOLDEN_ANGLE), 0.0), float(frame.height))
+        scale = size * _ROAMING_SCALES[turn % len(_ROAMING_SCALES)] / math.sqrt(cascade.width * cascade.height)
+        window = Region(x, y, cascade.width * scale, cascade.height * scale)
+        roll = 0.0 if turn % 2 else self.roll
+        rough = search(cascade, frame, window, roll, self._rough_poses, LARGEST_RADIUS)
+        return search(cascade, frame, rough.window, rough.roll, self._poses, 2, _NEW_FACE) if rough.accepted else rough
+
+    def _note(self, window: Region) -> None:
+        self.last_sighting[:] = window.x, window.y, window.size
 
     def _is_sighting(self, sighting: Sighting) -> bool:
         if self.unseen_for > _FRESH_SECONDS:
@@ -194,7 +214,7 @@ class CascadeTracker(Stateful):
         x, y, across, down = self._anchor()
         width, height = box.width / across, box.height / down
         warp = self._warp(box)
-        mend = math.sqrt(min(max(warp, _WARPS[0]), _WARPS[1]) / warp)
+        mend = math.pow(warp, (_WARP_MEMORY - 1) / 2)
         return Region(box.x - x * width, box.y - y * height, width * mend, height / mend)
 
     def _warp(self, box: Region) -> float:

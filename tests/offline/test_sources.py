@@ -155,3 +155,14 @@ def test_a_webcam_is_read_by_its_number_and_released(monkeypatch, present, cause
         frames.extend(open_source("3").frames())
     assert len(frames) == 2 * present
     assert camera.released
+
+
+@pytest.mark.parametrize("name", ["old.avi", "old.mkv", "old.mp4"])
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path, name):
+    def entitle(stream):
+        stream.metadata["title"] = stream.container.metadata["title"] = "cafe"
+
+    path = write_video(tmp_path / name, [PICTURE] * 3, prepare=entitle, codec="mpeg4")
+    assert b"cafe" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    assert len(read(path)) == 3

@@ -52,7 +52,7 @@ def read_video(address: str, name: str) -> Iterator[tuple[Bytes, float]]:
 def _opened(address: str, name: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     options = {"rtsp_flags": "prefer_tcp"}
     try:
-        with av.open(address, options=options, timeout=_TIMEOUT_SECONDS, metadata_errors="replace") as opened:
+        with av.open(address, options=options, timeout=_TIMEOUT_SECONDS) as opened:
             streams = [
                 found for found in opened.streams.video if Disposition.attached_pic not in found.disposition
             ]

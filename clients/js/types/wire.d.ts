@@ -71,17 +71,16 @@ export interface components {
             /**
              * @description The evidence that counts as a sighting, in accepted windows; one that falls short counts a half for
              *     each stage that it missed. With null, only accepted windows count.
-             * @default 0.05
+             * @default 0.4
              */
             least_support?: number | null;
             /**
              * @default {
-             *       "rule": "relative_variance",
-             *       "share": 0.2,
+             *       "rule": "signed_information",
+             *       "threshold": "background",
+             *       "share": 0.15,
              *       "memory_frames": 200,
-             *       "warm_up_frames": 30,
-             *       "mode": 0,
-             *       "label": 0
+             *       "warm_up_frames": 30
              *     }
              */
             selection?: components["schemas"]["SelectionSettings"];
@@ -228,15 +227,23 @@ export interface components {
         /** @description Which of the cascade's weak classifiers are switched off for a target. */
         SelectionSettings: {
             /**
-             * @description `variance` rejects those whose mutual information varies most, as printed. `relative_variance` divides
-             *     by the information squared, so that it is not the most informative that go.
-             * @default relative_variance
+             * @description `variance` rejects those whose mutual information varies most, as printed, and `relative_variance`
+             *     divides that by the information squared. `signed_information` rejects those that vote against this target
+             *     more often than against its surroundings, and then the least informative.
+             * @default signed_information
              * @enum {string}
              */
-            rule?: "off" | "variance" | "relative_variance";
+            rule?: "off" | "variance" | "relative_variance" | "signed_information";
             /**
-             * @description Of each stage's weak classifiers, the most that are rejected.
-             * @default 0.2
+             * @description How far a stage's threshold falls with a rejected weight. `background`: by its mean vote on the
+             *     surroundings, which then pass as often as before. `scaled`: in proportion to the stage's weight.
+             * @default background
+             * @enum {string}
+             */
+            threshold?: "background" | "scaled";
+            /**
+             * @description Of each stage's weak classifiers, how many are rejected.
+             * @default 0.15
              */
             share?: number;
             /**
@@ -249,10 +256,6 @@ export interface components {
              * @default 30
              */
             warm_up_frames?: number;
-            /** @default 0 */
-            mode?: number;
-            /** @default 0 */
-            label?: number;
         };
         /** @description How a session tracks. */
         SessionConfig: {
@@ -320,13 +323,12 @@ export interface components {
              *       "scale_range": 1.15,
              *       "roll_degrees": 12,
              *       "radius": 4,
-             *       "least_support": 0.05,
+             *       "least_support": 0.4,
              *       "selection": {
-             *         "label": 0,
              *         "memory_frames": 200,
-             *         "mode": 0,
-             *         "rule": "relative_variance",
-             *         "share": 0.2,
+             *         "rule": "signed_information",
+             *         "share": 0.15,
+             *         "threshold": "background",
              *         "warm_up_frames": 30
              *       }
              *     }

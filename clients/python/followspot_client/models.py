@@ -111,19 +111,23 @@ class SelectionReport(BaseModel):
 class SelectionSettings(BaseModel):
     """Which of the cascade's weak classifiers are switched off for a target."""
 
-    rule: Literal["off", "variance", "relative_variance"] | str = "relative_variance"
+    rule: Literal["off", "variance", "relative_variance", "signed_information"] | str = "signed_information"
     """
-    `variance` rejects those whose mutual information varies most, as printed. `relative_variance` divides
-    by the information squared, so that it is not the most informative that go.
+    `variance` rejects those whose mutual information varies most, as printed, and `relative_variance`
+    divides that by the information squared. `signed_information` rejects those that vote against this target
+    more often than against its surroundings, and then the least informative.
     """
-    share: float = 0.2
-    """Of each stage's weak classifiers, the most that are rejected."""
+    threshold: Literal["background", "scaled"] | str = "background"
+    """
+    How far a stage's threshold falls with a rejected weight. `background`: by its mean vote on the
+    surroundings, which then pass as often as before. `scaled`: in proportion to the stage's weight.
+    """
+    share: float = 0.15
+    """Of each stage's weak classifiers, how many are rejected."""
     memory_frames: int = 200
     """Older counts fade to 1/e in this many learning frames."""
     warm_up_frames: int = 30
     """The rejected share grows to its full size over this many learning frames."""
-    mode: int = 0
-    label: int = 0
 
 
 class TargetId(BaseModel):
@@ -272,7 +276,7 @@ class CascadeSettings(BaseModel):
     """The same for turns in the picture's plane."""
     radius: int = 4
     """How far from the predicted place a search reaches at first, in pixels of the cascade's window."""
-    least_support: float | None = 0.05
+    least_support: float | None = 0.4
     """
     The evidence that counts as a sighting, in accepted windows; one that falls short counts a half for
     each stage that it missed. With null, only accepted windows count.

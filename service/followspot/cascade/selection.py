@@ -148,7 +148,14 @@ def information(counts: Floats) -> tuple[Doubles, Doubles]:
 
 @kernel
 def _count(
-    cascade: Cascade, frame: Frame, window: Region, roll: float, poses: Poses, draw: int, fade: float, counts: Floats
+    cascade: Cascade,
+    frame: Frame,
+    window: Region,
+    roll: float,
+    poses: Poses,
+    draw: int,
+    fade: float,
+    counts: Floats,
 ) -> None:
     patch = surroundings(cascade, frame, window, roll, poses, 0)
     table, squares = blank_tables(cascade, 0)
@@ -194,7 +201,14 @@ def _unreliability(counts: Floats, rule: int) -> Doubles:
 
 @kernel
 def _prune(
-    cascade: Cascade, stage: int, counts: Floats, rule: int, share: float, scaled: bool, rejected: Flags, gains: Floats
+    cascade: Cascade,
+    stage: int,
+    counts: Floats,
+    rule: int,
+    share: float,
+    scaled: bool,
+    rejected: Flags,
+    gains: Floats,
 ) -> float:
     """Reject the worst `share` of a stage's stumps, and restore the rest. Returns the stage's threshold."""
     first, end = cascade.stage_ends[stage - 1] if stage else 0, cascade.stage_ends[stage]

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from followspot.cascade.model import LARGEST_RADIUS, Cascade
+from followspot.cascade.scan import STEP
 from followspot.cascade.search import Sighting, search, spread_poses
 from followspot.cascade.selection import Selection, SelectionSettings
 from followspot.geometry import Region
@@ -18,7 +19,11 @@ from followspot.trackers.kalman import Motion, Noise
 from followspot.trackers.protocol import Estimate
 from followspot.trackers.reports import TrackerReport
 
-_PAPER: dict[str, Any] = {"roll_degrees": 0.0, "least_support": None, "selection": {"rule": "variance", "threshold": "scaled"}}
+_PAPER: dict[str, Any] = {
+    "roll_degrees": 0.0,
+    "least_support": None,
+    "selection": {"rule": "variance", "threshold": "scaled"},
+}
 
 _NOISE = Noise(position_error=0.02, size_error=0.05, aspect_error=0.08)
 _WARP_MEMORY = 0.7  # power of the filtered warp that a search is centred on: under 1, so that it cannot drift
@@ -72,7 +77,17 @@ class CascadeSettings(Settings):
 class CascadeTracker(Stateful):
     """The Kalman filters follow the target's box; the cascade's window keeps its place relative to that."""
 
-    saved = ("motion", "selection", "anchor", "last_sighting", "roll", "unseen_for", "misses", "accepted", "known")
+    saved = (
+        "motion",
+        "selection",
+        "anchor",
+        "last_sighting",
+        "roll",
+        "unseen_for",
+        "misses",
+        "accepted",
+        "known",
+    )
 
     def __init__(self, settings: CascadeSettings, cascade: Cascade, seed: int) -> None:
         self.settings = settings
@@ -176,11 +191,14 @@ class CascadeTracker(Stateful):
             distance = size * min(0.5 + share * _ROAMING_REACH, _ROAMING_SPEED * self.unseen_for)
             x = min(max(x + distance * math.cos(turn * _GOLDEN_ANGLE), 0.0), float(frame.width))
             y = min(max(y + distance * math.sin(turn * _GOLDEN_ANGLE), 0.0), float(frame.height))
-        scale = size * _ROAMING_SCALES[turn % len(_ROAMING_SCALES)] / math.sqrt(cascade.width * cascade.height)
+        size *= _ROAMING_SCALES[turn % len(_ROAMING_SCALES)]
+        scale = size / math.sqrt(cascade.width * cascade.height)
         window = Region(x, y, cascade.width * scale, cascade.height * scale)
         roll = 0.0 if turn % 2 else self.roll
         rough = search(cascade, frame, window, roll, self._rough_poses, LARGEST_RADIUS)
-        return search(cascade, frame, rough.window, rough.roll, self._poses, 2, _NEW_FACE) if rough.accepted else rough
+        if not rough.accepted:
+            return rough
+        return search(cascade, frame, rough.window, rough.roll, self._poses, STEP, _NEW_FACE)
 
     def _note(self, window: Region) -> None:
         self.last_sighting[:] = window.x, window.y, window.size

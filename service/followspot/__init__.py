@@ -49,3 +49,6 @@ if not TYPE_CHECKING:  # so that a misspelt name stays a type error
             if name in names:
                 return getattr(importlib.import_module(f"{__name__}.{module}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]

@@ -3,12 +3,12 @@ ARG PYTHON_IMAGE=python:3.11-slim
 
 FROM ${PYTHON_IMAGE} AS build
 WORKDIR /src
-COPY README.md pyproject.toml ./
+COPY README.md pyproject.toml constraints.txt ./
 COPY service service
 COPY clients/js clients/js
 # The server needs none of what reads videos, scores results and draws plots.
 RUN python3 -m venv /opt/followspot \
- && /opt/followspot/bin/pip install --no-cache-dir . \
+ && /opt/followspot/bin/pip install --no-cache-dir --constraint constraints.txt . \
  && /opt/followspot/bin/pip uninstall --yes av fonttools matplotlib motmetrics pandas pip
 COPY docker/entrypoint docker/healthcheck docker/show-key /opt/followspot/bin/
 # Kernels are compiled for this machine's CPU, unless this names a level that all hosts have: x86-64-v3, say.

@@ -24,8 +24,8 @@ def write_video(path, frames, milliseconds=None, prepare=lambda stream: None, co
         stream = container.add_stream(
             codec, 25, {"preset": "ultrafast", "crf": "12"} if "264" in codec else {}
         )
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.codec_context.time_base = Fraction(1, 1000)
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+        stream.cctx.time_base = Fraction(1, 1000)
         prepare(stream)
         for index, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(pixels, "bgr24")

@@ -8,7 +8,17 @@ import pytest
 from followspot import detect_faces
 from followspot_client.video import read_video
 from tests import footage
-from tests.clients.tools import JS, KEY, ROOT, code_blocks, needs_node, output_of, run, write_video
+from tests.clients.tools import (
+    JS,
+    KEY,
+    ROOT,
+    code_blocks,
+    needs_curl,
+    needs_node,
+    output_of,
+    run,
+    write_video,
+)
 from tests.servers import free_port
 
 DOCS_URL = "http://127.0.0.1:8000"
@@ -65,6 +75,7 @@ def test_the_docs_node_code_runs_on_the_installed_package(server, folder):
     )
 
 
+@needs_curl
 def test_curl_tracks_a_face_and_ends_its_session(keyed_server, folder):
     frames = sorted((folder / "frames").iterdir())[:20]
     before = keyed_server.http.get("/v1/sessions?limit=1000").json()["sessions"]
@@ -76,6 +87,7 @@ def test_curl_tracks_a_face_and_ends_its_session(keyed_server, folder):
     assert refused.returncode == 1 and "unauthorized" in refused.stderr
 
 
+@needs_curl
 def test_curl_needs_no_key_where_the_server_has_none(server, folder):
     assert json.loads(output_of(CURL, folder / "face.jpg", variables={"SERVER": server.url}))["frame"] == 0
 

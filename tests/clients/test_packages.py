@@ -19,7 +19,7 @@ def test_the_servers_wheel_has_the_page_and_the_sdk_that_it_runs_on(tmp_path, fr
     source = ROOT
     if from_sdist:
         output_of(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", tmp_path, cwd=ROOT)
-        output_of("tar", "xf", next(tmp_path.glob("*.tar.gz")), cwd=tmp_path)
+        output_of(sys.executable, "-m", "tarfile", "--extract", next(tmp_path.glob("*.tar.gz")), cwd=tmp_path)
         [source] = tmp_path.glob("*/")
     with zipfile.ZipFile(build_wheel(source, tmp_path)) as wheel:
         for file in (ROOT / "service/followspot/server/web").iterdir():

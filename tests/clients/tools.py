@@ -25,6 +25,7 @@ def _needs(present, what):
 
 
 needs_node = _needs(shutil.which("node") and NODE_TOOLS.is_dir(), "Node, and `npm install` in clients/js")
+needs_curl = _needs(shutil.which("curl"), "curl")
 needs_chromium = _needs(CHROMIUM, "Chromium on PATH, or its path in CHROMIUM")
 
 

@@ -55,7 +55,7 @@ def test_a_phone_video_comes_out_upright(tmp_path, turns, mirrored):
 
 def test_wide_pixels_are_made_square(tmp_path):
     def widen(stream):
-        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        stream.cctx.sample_aspect_ratio = Fraction(2)
 
     path = write_video(tmp_path / "wide.mp4", [cv2.resize(PICTURE, (80, 120))] * 2, prepare=widen)
     assert read(path)[0].image.shape == PICTURE.shape
@@ -63,7 +63,7 @@ def test_wide_pixels_are_made_square(tmp_path):
 
 def test_ten_bit_video_is_read(tmp_path):
     def deepen(stream):
-        stream.pix_fmt = "yuv420p10le"
+        stream.cctx.pix_fmt = "yuv420p10le"
 
     assert alike(read(write_video(tmp_path / "deep.mp4", [PICTURE] * 2, prepare=deepen))[0].image, PICTURE)
 

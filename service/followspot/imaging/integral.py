@@ -16,7 +16,7 @@ def integrate(grey: Bytes, power: int) -> Ints:
     rows, columns = grey.shape
     table = np.zeros((rows + 2 + LANES // (columns + 1), columns + 1), np.int32)
     for row in range(rows):
-        running = 0
+        running = np.int64(0)
         for column in range(columns):
             value = np.int64(grey[row, column])
             running += value * value if power == 2 else value

@@ -59,9 +59,9 @@ def _opened(address: str, name: str) -> Iterator[tuple[InputContainer, av.VideoS
             # FFmpeg would play a text file as a scrolling terminal.
             if not streams or opened.format.name == "tty":
                 raise InvalidFileError(f"{name} has no video in it.")
-            if streams[0].codec_context is None:
+            if streams[0].cctx is None:
                 raise InvalidFileError(f"{name} is in a video coding that cannot be decoded.")
-            check_pixels(streams[0].width, streams[0].height, DEFAULT_LIMITS.max_pixels)
+            check_pixels(streams[0].cctx.width, streams[0].cctx.height, DEFAULT_LIMITS.max_pixels)
             yield opened, streams[0]
     except av.ExitError:
         raise InvalidFileError(f"{name} sent no video for {_TIMEOUT_SECONDS} seconds.") from None
@@ -70,7 +70,7 @@ def _opened(address: str, name: str) -> Iterator[tuple[InputContainer, av.VideoS
 
 
 def _decoded(container: InputContainer, stream: av.VideoStream, name: str) -> Iterator[av.VideoFrame]:
-    stream.thread_type = "AUTO"
+    stream.cctx.thread_type = "AUTO"
     damaged, reached = 0, 0.0
     for packet in container.demux():
         if packet.pts is not None:

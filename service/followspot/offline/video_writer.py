@@ -41,10 +41,10 @@ class VideoWriter:
         self._container = av.open(str(path.absolute()), "w", container_options=dict(container_options))
         rate = Fraction(fps).limit_denominator(1001)
         stream = cast(av.VideoStream, self._container.add_stream(codec, rate, dict(options)))
-        stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
-        stream.time_base = stream.codec_context.time_base = _TICK
-        stream.thread_type = "FRAME"
-        context = stream.codec_context
+        context = stream.cctx
+        context.width, context.height, context.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
+        stream.time_base = context.time_base = _TICK
+        context.thread_type = "FRAME"
         context.colorspace, context.color_range = Colorspace.ITU709, ColorRange.MPEG
         context.color_primaries, context.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         self._path, self._stream, self._failed = path, stream, False
@@ -81,7 +81,7 @@ class VideoWriter:
             raise InvalidFileError(f"{self._path} cannot be written: {cause}.") from error
 
     def _fitted(self, pixels: Bytes) -> Bytes:
-        width, height = self._stream.width, self._stream.height
+        width, height = self._stream.cctx.width, self._stream.cctx.height
         rows, columns = pixels.shape[:2]
         if (columns, rows) == (width, height):
             return pixels

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from followspot.cascade.model import Cascade, default_cascade
 from followspot.cascade.scan import STEP, lattice, scan
-from followspot.errors import InvalidSettingsError
+from followspot.errors import InvalidSettingsError, UndecodableFrameError
 from followspot.geometry import Box, Region
 from followspot.imaging.decoding import check_pixels, decode, read_header
 from followspot.imaging.frame import frame_from_array
@@ -50,6 +50,8 @@ def detect_faces(
         raise InvalidSettingsError(f"min_size must be a number from {_LEAST_SIZE} up, not {min_size}.")
     if isinstance(image, np.ndarray):
         frame = frame_from_array(image)
+    elif not isinstance(image, bytes | bytearray | memoryview):
+        raise UndecodableFrameError(f"An image must be bytes or an array, not {type(image).__name__}.")
     else:
         header = read_header(bytes(image))
         check_pixels(header.width, header.height, _MAX_PIXELS)

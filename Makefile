@@ -31,6 +31,6 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
-	$(INSTALL) --editable '.[dev]'
+$(VENV)/.installed-dev: pyproject.toml clients/python/pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(INSTALL) --editable '.[dev]' --editable clients/python
 	@touch $@ $(VENV)/.installed

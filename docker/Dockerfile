@@ -9,7 +9,7 @@ COPY clients/js clients/js
 # The server needs none of what reads videos, scores results and draws plots.
 RUN python3 -m venv /opt/followspot \
  && /opt/followspot/bin/pip install --no-cache-dir --constraint constraints.txt . \
- && /opt/followspot/bin/pip uninstall --yes av fonttools matplotlib motmetrics pandas pip
+ && /opt/followspot/bin/pip uninstall --yes av fonttools matplotlib motmetrics pandas scipy pip
 COPY docker/entrypoint docker/healthcheck docker/show-key /opt/followspot/bin/
 # Kernels are compiled for this machine's CPU, unless this names a level that all hosts have: x86-64-v3, say.
 ARG KERNEL_CPU=

@@ -94,6 +94,10 @@ def test_a_numbered_frame_can_be_posted_twice(server):
     assert refusal(post_frame(server, path, frame=3)) == (422, "invalid_frame_number")
     assert refusal(post_frame(server, path, timestamp=1)) == (422, "invalid_timestamp")
     assert refusal(post_frame(server, path, timestamp="nan")) == (422, "invalid_timestamp")
+    for name, value in [("frame", -1), ("frame", 2**53), ("frame", 1.5), ("timestamp", "soon")]:
+        refused = post_frame(server, path, **{name: value})
+        assert refusal(refused) == (422, "invalid_request")
+        assert refused.json()["message"].startswith(f"{name}: ")
 
 
 @pytest.mark.parametrize("body", [b"", b"{}", b"\xef\xbb\xbf{}\r\n"])

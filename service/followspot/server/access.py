@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import re
 import secrets
+from functools import lru_cache
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -96,6 +97,7 @@ async def accept(socket: WebSocket) -> None:
     await socket.accept(SUBPROTOCOL if SUBPROTOCOL in socket.scope["subprotocols"] else None)
 
 
+@lru_cache(maxsize=16)
 def _names_loopback(host: str) -> bool:
     parts = _HOST.fullmatch(host)
     return parts is not None and is_loopback(parts[1] or parts[2])

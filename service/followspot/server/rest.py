@@ -26,6 +26,11 @@ _BINARY = {"schema": {"type": "string", "format": "binary"}}
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
+class _FrameQuery(BaseModel):
+    frame: wire.Number | None = None
+    timestamp: float | None = None
+
+
 def session_routes(registry: Registry, keys: Keys) -> APIRouter:
     router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
     settings = registry.settings
@@ -38,24 +43,24 @@ def session_routes(registry: Registry, keys: Keys) -> APIRouter:
         body = await registry.call(session_id, Call(action="change", change=change))
         return Response(status_code=204) if status == 204 else Response(body, status, media_type=_JSON)
 
-    # Routes are tried in order, so the busiest is first.
+    # Routes are tried in order, so the busiest is first. It reads its own parameters, because FastAPI's
+    # reading of them is a third of the event loop's work for a frame.
     @router.post(
         "/{session_id}/frames",
         response_model=Result,
-        openapi_extra=_binary_body("image/jpeg", "image/png", "image/webp"),
+        openapi_extra=_binary_body("image/jpeg", "image/png", "image/webp") | _frame_parameters(),
     )
-    async def post_frame(
-        session_id: str,
-        request: Request,
-        frame: Annotated[int | None, Query(ge=0, le=wire.LARGEST_NUMBER)] = None,
-        timestamp: float | None = None,
-    ) -> Response:
+    async def post_frame(request: Request) -> Response:
         """Track one frame. With a `frame` number, the call is safe to repeat."""
+        try:
+            query = _FrameQuery.model_validate(dict(request.query_params))
+        except ValidationError as error:
+            raise refusal_for(error, InvalidRequestError) from None
         data = await _read(request, settings.max_frame_bytes)
-        picture = Picture.of(data or b"", frame, timestamp)
+        picture = Picture.of(data or b"", query.frame, query.timestamp)
         if data is None:
             picture.size = settings.max_frame_bytes + 1
-        answer = await registry.post_frame(session_id, picture)
+        answer = await registry.post_frame(request.path_params["session_id"], picture)
         return Response(answer.text, answer.status, media_type=_JSON)
 
     @router.post("", status_code=201, openapi_extra=_json_body(SessionConfig, required=False))
@@ -155,6 +160,14 @@ async def _parse(request: Request, model: type[_Model], refusal: type[Followspot
         return model.model_validate_json(body.removeprefix(b"\xef\xbb\xbf") or b"{}")
     except ValidationError as error:
         raise refusal_for(error, refusal) from None
+
+
+def _frame_parameters() -> dict[str, Any]:
+    session = {"name": "session_id", "in": "path", "required": True, "schema": {"type": "string"}}
+    fields = _FrameQuery.model_json_schema()["properties"]
+    return {
+        "parameters": [session, *({"name": name, "in": "query", "schema": fields[name]} for name in fields)]
+    }
 
 
 def _json_body(model: type[BaseModel], required: bool = True) -> dict[str, Any]:

@@ -69,9 +69,8 @@ class _Pool:
 
     def _work(self, mailbox: SimpleQueue[_Order]) -> None:
         while True:
-            self._carry_out(
-                mailbox.get(), mailbox
-            )  # a call of its own, so that an idle thread holds no frame
+            # A call of its own, so that an idle thread holds no frame.
+            self._carry_out(mailbox.get(), mailbox)
 
     def _carry_out(self, order: _Order, mailbox: SimpleQueue[_Order]) -> None:
         began, value, failure = time.thread_time(), None, None

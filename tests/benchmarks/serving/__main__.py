@@ -4,17 +4,22 @@ python -m tests.benchmarks.serving [PART ...]
 """
 
 import argparse
+import time
 
 import cv2
 
 from followspot import warm_up
-from tests.benchmarks.serving import capacity, endurance, latency
+from tests.benchmarks.serving import capacity, endurance, latency, scaling
 
 PARTS = {
     "stream": latency.one_stream,
-    "rest": latency.rest_frames,
+    "sizes": latency.every_size,
     "cpu": latency.cpu_a_frame,
     "start": latency.start_up,
+    "threads": scaling.threads,
+    "targets": scaling.targets,
+    "boxes": scaling.boxes,
+    "snapshots": scaling.snapshots,
     "overload": capacity.overload,
     "fairness": capacity.fairness,
     "sessions": capacity.many_sessions,
@@ -33,4 +38,6 @@ cv2.setNumThreads(1)
 warm_up()
 for name in names:
     print(f"\n{name}: {PARTS[name].__doc__}", flush=True)
+    began = time.monotonic()
     PARTS[name]()
+    print(f"  ({time.monotonic() - began:.0f} s)", flush=True)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import math
 import os
 import sys
 import time
@@ -23,7 +24,7 @@ from tests.benchmarks.serving.clips import (
 from tests.servers import running_server
 
 _FPS = 30
-_TRIAL_SECONDS = 4
+_TRIAL_SECONDS = 3
 _SETTLING_FRAMES = 15
 _SLOWEST_PERCENTILE = 0.05  # seconds
 
@@ -111,13 +112,13 @@ def many_sessions():
         async with contextlib.AsyncExitStack() as stack:
             sockets = await _open_all(stack, server, clip, count, clip.box)
             began = time.perf_counter()
-            await asyncio.gather(*(one_at_a_time(socket, clip.looped(2000 // count)) for socket in sockets))
-            return 2000 / (time.perf_counter() - began)
+            await asyncio.gather(*(one_at_a_time(socket, clip.looped(4000 // count)) for socket in sockets))
+            return 4000 / (time.perf_counter() - began)
 
     with running_server() as server:
-        print(
-            "  " + "; ".join(f"{count}: {asyncio.run(run(server, count)):.0f}" for count in (1, 2, 20, 200))
-        )
+        rates = {count: asyncio.run(run(server, count)) for count in (1, 2, 20, 200)}
+    print("  " + "; ".join(f"{count}: {rate:.0f}" for count, rate in rates.items()))
+    print(f"  200 sessions cost {rates[20] / rates[200]:.2f} times linear, from 20")
 
 
 async def _holds(server, clip, count, box):
@@ -136,9 +137,10 @@ async def _most_streams(server, clip, box):
     """Start from what a few busy streams' frame rate would allow, and come down."""
     async with contextlib.AsyncExitStack() as stack:
         sockets = await _open_all(stack, server, clip, 2, box)
+        frames = list(clip.looped(2 * len(clip.frames) - 2))
         began = time.perf_counter()
-        await asyncio.gather(*(one_at_a_time(socket, clip.frames) for socket in sockets))
-        count = int(2 * len(clip.frames) / (time.perf_counter() - began) / _FPS * 1.1)
+        await asyncio.gather(*(one_at_a_time(socket, frames) for socket in sockets))
+        count = math.ceil(2 * len(frames) / (time.perf_counter() - began) / _FPS)
     while count and not await _holds(server, clip, count, box):
         count = min(count - 1, int(count * 0.92))
     return count
@@ -147,6 +149,9 @@ async def _most_streams(server, clip, box):
 def streams_a_core():
     """30 fps streams of one face that one core holds, with the 99th percentile under 50 ms."""
     cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        print("  This needs a second core, for the clients.")
+        return
     pinned = ["taskset", "--cpu-list", str(cores[0]), sys.executable, "-m"]
     os.sched_setaffinity(0, cores[1:])
     with (

@@ -1,0 +1,34 @@
+"""Timing rivals side by side: they take turns in short rounds, and the median round counts."""
+
+import statistics
+import time
+
+from followspot import Box, Session, SessionConfig
+
+
+def cases(clip):
+    return {"a given box": clip.box, "detection on": None}
+
+
+def library(box):
+    """A session that follows `box` alone if one is given, and otherwise finds faces."""
+    session = Session(SessionConfig(detect_faces=box is None))
+    if box:
+        session.add_target(Box(**box))
+    return session
+
+
+def each(process):
+    return lambda frames: [process(frame) for frame in frames]
+
+
+def race(clip, *rivals, clocks=None, rounds=7):
+    """Each rival's milliseconds a frame. A round goes to the clip's end and back, so the next follows on."""
+    frames = list(clip.looped(2 * len(clip.frames) - 2))
+    times = [[] for _ in rivals]
+    for _ in range(rounds):
+        for rival, own, clock in zip(rivals, times, clocks or [time.perf_counter] * len(rivals), strict=True):
+            began = clock()
+            rival(frames)
+            own.append((clock() - began) * 1000 / len(frames))
+    return [statistics.median(own) for own in times]

@@ -48,6 +48,10 @@ class Region(NamedTuple):
         """The side of a square of the same area."""
         return math.sqrt(self.width * self.height)
 
+    @property
+    def log_aspect(self) -> float:
+        return math.log(self.width / self.height)
+
     def scaled(self, factor: float) -> Region:
         """The same region in a frame `factor` times as large."""
         return Region(self.x * factor, self.y * factor, self.width * factor, self.height * factor)

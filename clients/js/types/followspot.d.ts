@@ -82,7 +82,7 @@ export class Session {
     });
     id: string;
     settings: {
-        tracker?: "cascade" | "fisher";
+        tracker?: "fusion" | "cascade" | "fisher";
         detect_faces?: boolean;
         min_size?: number;
         mode?: "lossless" | "live";
@@ -92,6 +92,7 @@ export class Session {
         forget_seconds?: number;
         cascade_name?: string;
         finder?: import("./wire.js").components["schemas"]["FinderSettings"];
+        fusion?: import("./wire.js").components["schemas"]["FusionSettings"];
         cascade?: import("./wire.js").components["schemas"]["CascadeSettings"];
         fisher?: import("./wire.js").components["schemas"]["FisherSettings"];
     };

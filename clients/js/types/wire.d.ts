@@ -167,6 +167,64 @@ export interface components {
             /** @description The new Fisher weights' share, each frame (eta): 0.85 in `paper`, 0.1 in `tuned`. */
             weight_rate?: number | null;
         };
+        /** @description The default tracker. Each part can be switched off, to see what it earns. */
+        FusionSettings: {
+            /**
+             * @description The share of its error that the correlation filter mends in one lesson.
+             * @default 0.12
+             */
+            learning_rate?: number;
+            /**
+             * @description Whether the colours of the target and its surroundings help to place it.
+             * @default true
+             */
+            colour?: boolean;
+            /**
+             * @description Whether the box's size follows the target's outline.
+             * @default true
+             */
+            scale?: boolean;
+            /**
+             * @description Whether turns in the picture's plane are followed.
+             * @default true
+             */
+            roll?: boolean;
+            /**
+             * @description Whether Kalman filters centre the search, smooth the box and coast.
+             * @default true
+             */
+            kalman?: boolean;
+            /**
+             * @description Whether the cascade corrects drift and vouches for a face. Without it, `warp` is null.
+             * @default true
+             */
+            cascade?: boolean;
+            /**
+             * @description Whether the cascade is searched at several aspect ratios.
+             * @default true
+             */
+            warping?: boolean;
+            /**
+             * @default {
+             *       "rule": "signed_information",
+             *       "threshold": "background",
+             *       "share": 0.15,
+             *       "memory_frames": 200,
+             *       "warm_up_frames": 30
+             *     }
+             */
+            selection?: components["schemas"]["SelectionSettings"];
+            /**
+             * @description Whether Fisher weights and PCA templates judge if a candidate is the same target.
+             * @default true
+             */
+            appearance?: boolean;
+            /**
+             * @description Whether an unseen target is looked for away from its last place.
+             * @default true
+             */
+            roaming?: boolean;
+        };
         Health: {
             /**
              * @default ok
@@ -261,10 +319,10 @@ export interface components {
         SessionConfig: {
             /**
              * @description `fusion` is ours, `cascade` is Leung and Gong's, and `fisher` is Chen and Park's.
-             * @default cascade
+             * @default fusion
              * @enum {string}
              */
-            tracker?: "cascade" | "fisher";
+            tracker?: "fusion" | "cascade" | "fisher";
             /**
              * @description Whether faces become targets by themselves. Boxes that you give are followed either way.
              * @default true
@@ -315,6 +373,27 @@ export interface components {
              *     }
              */
             finder?: components["schemas"]["FinderSettings"];
+            /**
+             * @default {
+             *       "learning_rate": 0.12,
+             *       "colour": true,
+             *       "scale": true,
+             *       "roll": true,
+             *       "kalman": true,
+             *       "cascade": true,
+             *       "warping": true,
+             *       "selection": {
+             *         "memory_frames": 200,
+             *         "rule": "signed_information",
+             *         "share": 0.15,
+             *         "threshold": "background",
+             *         "warm_up_frames": 30
+             *       },
+             *       "appearance": true,
+             *       "roaming": true
+             *     }
+             */
+            fusion?: components["schemas"]["FusionSettings"];
             /**
              * @default {
              *       "preset": "tuned",

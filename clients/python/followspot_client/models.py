@@ -295,10 +295,34 @@ class FisherReport(BaseModel):
     """How many principal components the templates span."""
 
 
+class FusionSettings(BaseModel):
+    """The default tracker. Each part can be switched off, to see what it earns."""
+
+    learning_rate: float = 0.12
+    """The share of its error that the correlation filter mends in one lesson."""
+    colour: bool = True
+    """Whether the colours of the target and its surroundings help to place it."""
+    scale: bool = True
+    """Whether the box's size follows the target's outline."""
+    roll: bool = True
+    """Whether turns in the picture's plane are followed."""
+    kalman: bool = True
+    """Whether Kalman filters centre the search, smooth the box and coast."""
+    cascade: bool = True
+    """Whether the cascade corrects drift and vouches for a face. Without it, `warp` is null."""
+    warping: bool = True
+    """Whether the cascade is searched at several aspect ratios."""
+    selection: SelectionSettings
+    appearance: bool = True
+    """Whether Fisher weights and PCA templates judge if a candidate is the same target."""
+    roaming: bool = True
+    """Whether an unseen target is looked for away from its last place."""
+
+
 class SessionConfig(BaseModel):
     """How a session tracks."""
 
-    tracker: Literal["cascade", "fisher"] | str = "cascade"
+    tracker: Literal["fusion", "cascade", "fisher"] | str = "fusion"
     """`fusion` is ours, `cascade` is Leung and Gong's, and `fisher` is Chen and Park's."""
     detect_faces: bool = True
     """Whether faces become targets by themselves. Boxes that you give are followed either way."""
@@ -317,6 +341,7 @@ class SessionConfig(BaseModel):
     cascade_name: str = "face"
     """Which of the cascades on offer finds and holds targets."""
     finder: FinderSettings
+    fusion: FusionSettings
     cascade: CascadeSettings
     fisher: FisherSettings
 

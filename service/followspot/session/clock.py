@@ -26,7 +26,7 @@ class Clock(Stateful):
             number = self.next_frame
         elif not self.next_frame <= number < _LARGEST:
             raise InvalidFrameNumberError(
-                f"Frame numbers must rise and stay under 2^53: got {number}, and the next is {self.next_frame}."
+                f"Frame numbers must rise and stay under 2^53: got {number}; the next is {self.next_frame}."
             )
         self.next_frame = int(number) + 1
         return int(number)

@@ -11,6 +11,7 @@ from followspot.session.results import Event, EventType
 from followspot.session.track import Track
 from followspot.trackers.cascade import CascadeTracker
 from followspot.trackers.fisher import FisherTracker
+from followspot.trackers.fusion.tracker import FusionTracker
 from followspot.trackers.protocol import Tracker
 
 _NEIGHBOURHOOD = 4.0  # box sizes: how near another target must be for a tracker to be told of it
@@ -38,6 +39,8 @@ class Roster:
 
     def blank_tracker(self) -> Tracker:
         config = self.config
+        if config.tracker == "fusion":
+            return FusionTracker(config.fusion, self.cascade, config.seed)
         if config.tracker == "cascade":
             return CascadeTracker(config.cascade, self.cascade, config.seed)
         return FisherTracker(config.fisher, self.cascade, config.seed)

@@ -76,11 +76,11 @@ class Stored(NamedTuple):
         record = self.record
         if record.cascade_checksum != _checksum(roster.cascade):
             raise InvalidSnapshotError(
-                f"The cascade {record.config.cascade_name!r} here is not the one that the snapshot was made with."
+                f"The snapshot was made with another cascade than the {record.config.cascade_name!r} here."
             )
         if len(record.target_ids) > roster.max_targets:
             raise TooManyTargetsError(
-                f"The snapshot has {len(record.target_ids)} targets; the limit is {roster.max_targets} a session."
+                f"The limit is {roster.max_targets} targets; the snapshot has {len(record.target_ids)}."
             )
         if record.next_id <= max(record.target_ids, default=0):
             raise InvalidSnapshotError("The snapshot would use a target's id again.")

@@ -127,4 +127,4 @@ class Motion(Stateful):
 
 
 def _measurement(region: Region) -> tuple[float, float, float, float]:
-    return region.x, region.y, math.log(region.size), math.log(region.width / region.height)
+    return region.x, region.y, math.log(region.size), region.log_aspect

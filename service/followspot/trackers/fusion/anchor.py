@@ -1,0 +1,126 @@
+"""Leung and Gong's cascade as a fixed reference: it does not learn, so it cannot drift with the filter."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from followspot.cascade.model import Cascade
+from followspot.cascade.search import Poses, Sighting, search, spread_poses
+from followspot.cascade.selection import Selection, SelectionSettings
+from followspot.geometry import Region
+from followspot.imaging.frame import Frame
+from followspot.stateful import Stateful
+
+CLEAR = 2.0  # the support from which a sighting is precise enough to measure with
+
+_SCALES, _ASPECTS, _ROLLS = 1.15, 1.2, 0.2  # how far the poses of a search spread
+_RADIUS = 3  # window pixels
+_HALF_TRUST = 5.0  # support
+_FIRST_WEIGHT = 2.0  # of the first box, against 1 for a later one with full trust
+_SETTLED = 5.0  # the weight from which the window's place in the box is fixed
+_PLACE_GAIN, _SIZE_GAIN, _ASPECT_GAIN, _ROLL_GAIN = 0.2, 0.4, 0.3, 0.35  # at full trust
+_BOUND = 8.0  # on each number of the offset
+_LESSON_EVERY = 2
+
+
+class Pose(NamedTuple):
+    region: Region
+    roll: float
+
+
+@functools.cache
+def _poses(warping: bool, groups: int) -> Poses:
+    return spread_poses(_SCALES, _ASPECTS if warping else 1.0, _ROLLS, groups)
+
+
+class Anchor(Stateful):
+    """Where the cascade's window lies in the target's box, and the features that suit this face."""
+
+    saved = ("selection", "offset", "weight", "accepted", "sightings")
+
+    def __init__(self, settings: SelectionSettings, cascade: Cascade, warping: bool) -> None:
+        self.cascade = cascade
+        self.warping = warping
+        self.selection = Selection(settings, cascade)
+        self.offset = np.zeros(5)
+        """From the box to the window: across and down in box sizes, log size, log aspect, and roll."""
+        self.weight = 0.0
+        """Of the sightings that the offset is the mean of; 0 while the cascade does not know the target."""
+        self.accepted = 0
+        self.sightings = 0
+
+    @property
+    def known(self) -> bool:
+        return self.weight > 0
+
+    def warp(self, region: Region) -> float | None:
+        """The aspect ratio of the window for this box, over the cascade's own."""
+        if not self.known:
+            return None
+        window = self._window(Pose(region, 0.0)).region
+        return window.width / window.height * self.cascade.height / self.cascade.width
+
+    def start(self, frame: Frame, region: Region) -> None:
+        poses = _poses(self.warping, 2)
+        rough = search(self.cascade, frame, self.cascade.window_round(region), 0.0, poses, 4)
+        sighting = search(self.cascade, frame, rough.window, rough.roll, poses, 2)
+        self.accepted = sighting.accepted
+        if sighting.support > CLEAR:
+            self._calibrate(Pose(region, 0.0), sighting, _FIRST_WEIGHT)
+
+    def look(self, frame: Frame, pose: Pose) -> Sighting:
+        sighting = search(
+            self.selection.cascade, frame, *self._window(pose), _poses(self.warping, 1), _RADIUS
+        )
+        self.accepted = sighting.accepted
+        return sighting
+
+    def correct(self, frame: Frame, pose: Pose, sighting: Sighting) -> Pose:
+        """Learn from a clear sighting, and pull the target's pose towards it."""
+        trust = sighting.support / (sighting.support + _HALF_TRUST)
+        self.sightings += 1
+        if self.sightings % _LESSON_EVERY == 0:
+            self.selection.learn(frame, sighting.window, sighting.roll)
+        if self.weight < _SETTLED:
+            self._calibrate(pose, sighting, trust)
+            return pose
+        window, roll = self._window(pose)
+        x, y = window.offset_to(sighting.window, 0.0)
+        moved = pose.region.moved(x * _PLACE_GAIN * trust, y * _PLACE_GAIN * trust, 0.0)
+        growth = _SIZE_GAIN * math.log(sighting.window.size / window.size)
+        squeeze = _ASPECT_GAIN * (sighting.window.log_aspect - window.log_aspect)
+        return Pose(
+            moved.reshaped(growth * trust, squeeze * trust),
+            pose.roll + _ROLL_GAIN * trust * (sighting.roll - roll),
+        )
+
+    def box_for(self, face: Region, shape: Region) -> Region:
+        """The target's box, with the aspect ratio of `shape`, if the finder's `face` is the target."""
+        x, y, log_size, _, _ = map(_bounded, self.offset.tolist())
+        size = self.cascade.window_round(face).size / math.exp(log_size) if self.known else face.size
+        return Region(face.x - x * size, face.y - y * size, *shape.grown(size / shape.size)[2:])
+
+    def _window(self, pose: Pose) -> Pose:
+        if not self.known:
+            return Pose(self.cascade.window_round(pose.region), pose.roll)
+        x, y, log_size, log_aspect, roll = map(_bounded, self.offset.tolist())
+        size = pose.region.size
+        window = pose.region.moved(x * size, y * size, pose.roll).reshaped(log_size, log_aspect)
+        return Pose(window if self.warping else self._unwarped(window), pose.roll + roll)
+
+    def _unwarped(self, window: Region) -> Region:
+        return self.cascade.window_round(self.cascade.object_in(window))
+
+    def _calibrate(self, pose: Pose, sighting: Sighting, weight: float) -> None:
+        box, window = pose.region, sighting.window
+        x, y = box.offset_to(window, pose.roll)
+        shape = math.log(window.size / box.size), window.log_aspect - box.log_aspect
+        seen = np.array([x / box.size, y / box.size, *shape, sighting.roll - pose.roll])
+        self.weight = max(self.weight, 0.0) + weight
+        self.offset += (seen - self.offset) * (weight / self.weight)
+
+
+def _bounded(value: float) -> float:
+    return min(max(value, -_BOUND), _BOUND)

@@ -71,8 +71,8 @@ def _blend(a: Lanes, b: Lanes, c: Lanes, d: Lanes, across: Lanes, down: Lanes) -
 def sample_colour(frame: Frame, region: Region, roll: float, rows: int, columns: int, fine: bool) -> Floats:
     """Blue, green and red planes of a region, turned clockwise by `roll` radians.
 
-    Rows are padded to a multiple of LANES. Where the patch is much smaller than the region, each of its pixels
-    is the mean of four pixels of the frame; or, at four times the cost, of sixteen if `fine`.
+    Rows are padded to a multiple of LANES. Where the patch is much smaller than the region, each of its
+    pixels is the mean of four of the frame's; or, at four times the cost, of sixteen if `fine`.
     """
     patch = np.empty((3, rows, columns + -columns % LANES), np.float32)
     step_x, step_y = region.width * frame.zoom / columns, region.height * frame.zoom / rows

@@ -51,7 +51,7 @@ class Track(Stateful):
         self.given[:] = 0
         if not self.found:
             self.first_size = region.size
-        return self._see(self.tracker.start(frame, region))
+        return self._see(self.tracker.start(frame, region, self.detected))
 
     def resume(self, frame: Frame, region: Region) -> EventType | None:
         return self._see(self.tracker.resume(frame, region))

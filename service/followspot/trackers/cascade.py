@@ -108,7 +108,7 @@ class CascadeTracker(Stateful):
         self._poses = spread_poses(settings.scale_range, aspect, math.radians(settings.roll_degrees), _GROUPS)
         self._rough_poses = self._poses._replace(groups=self._poses.groups[:1])
 
-    def start(self, frame: Frame, region: Region) -> Estimate:
+    def start(self, frame: Frame, region: Region, detected: bool = False) -> Estimate:
         self.motion.start(region)
         window = self.cascade.window_round(region)
         for _ in range(2):  # a client's box may be too loose or too tight for one search to reach the face

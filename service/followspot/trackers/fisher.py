@@ -68,7 +68,7 @@ class FisherTracker(Stateful):
         self.unseen_for = 0.0
         self.since_view = 0.0
 
-    def start(self, frame: Frame, region: Region) -> Estimate:
+    def start(self, frame: Frame, region: Region, detected: bool = False) -> Estimate:
         self.motion.start(region)
         self.model.start(frame, region)
         self.appearance.learn(frame, region)

@@ -26,8 +26,11 @@ class Tracker(Protocol):
 
     motion: Motion
 
-    def start(self, frame: Frame, region: Region) -> Estimate:
-        """Learn the target from its first box. Called once, on a blank tracker."""
+    def start(self, frame: Frame, region: Region, detected: bool = False) -> Estimate:
+        """Learn the target from its first box, which is a client's unless the finder `detected` it.
+
+        Called once, on a blank tracker.
+        """
 
     def update(self, frame: Frame, elapsed: float, others: Sequence[Region]) -> Estimate:
         """Look for the target `elapsed` seconds (0 or more) after the last frame.

@@ -70,6 +70,12 @@ class Anchor(Stateful):
         if sighting.support > CLEAR:
             self._calibrate(Pose(region, 0.0), sighting, _FIRST_WEIGHT)
 
+    def adopt(self) -> None:
+        """The box is the cascade's own fit of a window."""
+        across, down = self.cascade.fit
+        self.offset[:] = 0, 0, -math.log(across * down) / 2, math.log(down / across), 0
+        self.weight = _SETTLED
+
     def look(self, frame: Frame, pose: Pose) -> Sighting:
         sighting = search(
             self.selection.cascade, frame, *self._window(pose), _poses(self.warping, 1), _RADIUS

@@ -95,8 +95,11 @@ def of_support(support: float) -> float:
 
 
 def of_similarity(similarity: float) -> float:
-    odds = (similarity + 1e-6) / (1 - similarity + 1e-6)
-    return _APPEARANCE * min(max(math.log(odds) / 2, -2), 2)
+    return _APPEARANCE * min(max(log_odds(similarity) / 2, -2), 2)
+
+
+def log_odds(chance: float) -> float:
+    return math.log((chance + 1e-6) / (1 - chance + 1e-6))
 
 
 def confidence(evidence: float, seen: bool) -> float:

@@ -15,6 +15,8 @@ _SPEED = 8.0  # box sizes a second that the target may have gone
 _HOME_EVERY = 4  # looks
 _SCALES = (1.0, 1.3, 1.0, 0.77, 1.0)
 _SAME_SIZE_SECONDS = 1.0
+_IN_PLACE, _ANYWHERE = 3.0, -2.5
+_WALK, _GROWTH = 1.0, 0.3
 _PATIENCE = 3  # looks at a lead that does not convince
 
 
@@ -60,6 +62,13 @@ class Roamer(Stateful):
             x, y = frame.width * across, frame.height * down
         scale = _SCALES[turn % len(_SCALES)] if unseen_for > _SAME_SIZE_SECONDS else 1.0
         return Region(x, y, home.width * scale, home.height * scale)
+
+    def plausibility(self, region: Region, unseen_for: float) -> float:
+        """By place and size alone, the log odds that a face there is the target, and not a stranger."""
+        home, spread = self.last_seen, 1 + abs(unseen_for)
+        distance = math.hypot(region.x - home.x, region.y - home.y) / (home.size * _WALK * spread)
+        growth = math.log(region.size / home.size) / (_GROWTH * math.sqrt(spread))
+        return _ANYWHERE + (_IN_PLACE - _ANYWHERE) * math.exp(-(distance**2 + growth**2) / 2) / math.sqrt(spread)
 
     def rescale(self, factor: float) -> None:
         self.home *= factor

@@ -36,7 +36,7 @@ _ROAM_SECONDS = 0.35  # unseen for longer, the target is no longer followed but 
 # Costly checks are made only where they may decide. These are distances from the evidence that is needed.
 _HOPELESS, _PROMISING, _SAFE = -6.0, -2.0, 2.0
 _CASCADE_EVERY, _STRANGE_CASCADE_EVERY = 4, 24  # frames: for a face, and for what has never looked like one
-_LEAST_SIMILARITY = 0.1  # for a roaming search to end
+_LEAST_FACE, _LEAST_OBJECT = 0.5, 0.02  # for a roaming search to end
 
 _ROLL_GAIN, _ROLL_RETURN = 0.7, 0.07  # the share of a measured turn that is made, and the pull to upright
 _ASPECT_GAIN, _ASPECT_RETURN = 0.5, 0.1  # the same for the aspect ratio, and the pull to the first one
@@ -70,7 +70,7 @@ class FusionTracker(Stateful):
 
     saved = (
         *("motion", "locator", "pose", "anchor", "appearance", "evidence", "roamer"),
-        *("roll", "first_aspect", "usual_move", "frames", "unseen_for", "template_age"),
+        *("detected", "roll", "first_aspect", "usual_move", "frames", "unseen_for", "template_age"),
     )
 
     def __init__(self, settings: FusionSettings, cascade: Cascade, seed: int) -> None:
@@ -82,6 +82,8 @@ class FusionTracker(Stateful):
         self.appearance = Appearance(seed)
         self.evidence = Evidence()
         self.roamer = Roamer()
+        self.detected = False
+        """If so, the session's finder is there to look for it far away."""
         self.roll = 0.0
         self.first_aspect = 0.0
         """Its logarithm."""
@@ -91,7 +93,7 @@ class FusionTracker(Stateful):
         self.unseen_for = 0.0
         self.template_age = 0.0
 
-    def start(self, frame: Frame, region: Region) -> Estimate:
+    def start(self, frame: Frame, region: Region, detected: bool = False) -> Estimate:
         self.motion.start(region)
         self.roamer.settle(region)
         self.first_aspect = region.log_aspect
@@ -102,7 +104,10 @@ class FusionTracker(Stateful):
             self.locator.start(frame, region), self.pose.measure(outlines, unchanged, SIZE)[1]
         )
         self.appearance.learn(frame, region)
-        if self.settings.cascade:
+        self.detected = detected
+        if self.settings.cascade and detected:
+            self.anchor.adopt()
+        elif self.settings.cascade:
             self.anchor.start(frame, region)
         return self._estimate(True, _SURE)
 
@@ -134,7 +139,13 @@ class FusionTracker(Stateful):
         return self._estimate(False, candidate.evidence)
 
     def resemblance(self, frame: Frame, region: Region) -> float:
-        return self.appearance.similarity(frame, self.anchor.box_for(region, self.motion.region))
+        box = self.anchor.box_for(region, self.motion.region)
+        similarity = self.appearance.similarity(frame, box, face=self.anchor.known)
+        return self._identity(similarity, box)
+
+    def _identity(self, similarity: float, box: Region) -> float:
+        odds = evidence.log_odds(similarity) + self.roamer.plausibility(box, self.unseen_for)
+        return 0.5 + math.tanh(odds / 2) / 2
 
     def resume(self, frame: Frame, region: Region) -> Estimate:
         box = self.anchor.box_for(region, self.motion.region)
@@ -174,7 +185,7 @@ class FusionTracker(Stateful):
 
     def _roam(self, frame: Frame, others: Sequence[Region]) -> Peak:
         roamer = self.roamer
-        place = roamer.next_place(frame, self.unseen_for, self.settings.roaming)
+        place = roamer.next_place(frame, self.unseen_for, self.settings.roaming and not self.detected)
         view = self.locator.view(frame, place, self.roll if roamer.looks % 3 == 1 else 0.0)
         return self.locator.find(view, _STILL_REACH if roamer.lead_looks else _ROAMING_REACH, others)
 
@@ -196,7 +207,8 @@ class FusionTracker(Stateful):
         if settings.appearance and total > needed + 2 * _PROMISING and (stale or total < needed + _SAFE):
             similarity = self.appearance.similarity(frame, region, roll, face=self.anchor.known)
             total += evidence.of_similarity(similarity)
-            if self.unseen_for > _ROAM_SECONDS and similarity < _LEAST_SIMILARITY:
+            least = _LEAST_FACE if self.anchor.known else _LEAST_OBJECT
+            if self.unseen_for > _ROAM_SECONDS and self._identity(similarity, region) < least:
                 total = min(total, needed + _PROMISING)
         return _Candidate(peak, total, outlines, outline_match, growth, sighting)
 

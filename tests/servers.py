@@ -10,6 +10,7 @@ import threading
 import time
 
 import httpx
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
@@ -83,6 +84,9 @@ class Server(Endpoint):
 
     def events(self, kind):
         return [json.loads(line) for line in list(self.log) if f'"event": "{kind}"' in line]
+
+    def cpu_seconds(self):
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
 
     def check_log(self):
         assert [line for line in self.log if "Traceback" in line] == []

@@ -105,20 +105,27 @@ async def _open_all(stack, server, clip, count, box):
 
 
 def many_sessions():
-    """Frames a second in all, at 640x480 with a given box, as the number of busy streams grows."""
+    """Busy streams of 640x480 with a given box, as their number grows. Each does the same 20 frames."""
     clip = one_face(VGA)
 
     async def run(server, count):
+        """Seconds a frame: on the clock, and of the server's CPU."""
         async with contextlib.AsyncExitStack() as stack:
             sockets = await _open_all(stack, server, clip, count, clip.box)
-            began = time.perf_counter()
-            await asyncio.gather(*(one_at_a_time(socket, clip.looped(4000 // count)) for socket in sockets))
-            return 4000 / (time.perf_counter() - began)
+            began = time.perf_counter(), server.cpu_seconds()
+            await asyncio.gather(*(one_at_a_time(socket, clip.frames[1:21]) for socket in sockets))
+            return np.subtract((time.perf_counter(), server.cpu_seconds()), began) / (20 * count)
 
     with running_server() as server:
-        rates = {count: asyncio.run(run(server, count)) for count in (1, 2, 20, 200)}
-    print("  " + "; ".join(f"{count}: {rate:.0f}" for count, rate in rates.items()))
-    print(f"  200 sessions cost {rates[20] / rates[200]:.2f} times linear, from 20")
+        costs = {
+            count: np.mean([asyncio.run(run(server, count)) for _ in range(min(200 // count, 40))], axis=0)
+            for count in (1, 2, 20, 200)
+        }
+    for count, (seconds, cpu) in costs.items():
+        print(
+            f"  {count}: {1 / seconds:.0f} frames a second in all;"
+            f" {cpu * 1000:.2f} ms of CPU each, {cpu / costs[1][1]:.2f} times linear"
+        )
 
 
 async def _holds(server, clip, count, box):

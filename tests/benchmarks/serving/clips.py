@@ -24,6 +24,9 @@ class Clip(NamedTuple):
     box: dict | None
     """The face in the first frame."""
 
+    def first(self, count):
+        return self._replace(frames=self.frames[:count])
+
     def looped(self, count=None):
         """To and fro, so that the motion has no jump."""
         return itertools.islice(itertools.cycle(self.frames + self.frames[-2:0:-1]), count)

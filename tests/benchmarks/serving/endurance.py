@@ -31,7 +31,7 @@ async def _abandon(server, clip, sessions, frames):
 def memory():
     """The server's resident memory for each further session with one target."""
     # 70 frames fill the store of kept answers.
-    for size, sessions, frames in [(FULL_HD, _SESSIONS, 3), (SIZES[0], 200, 70)]:
+    for size, sessions, frames in [(SIZES[0], _SESSIONS, 8), (SIZES[0], 100, 70), (FULL_HD, 100, 8)]:
         clip = one_face(size)
         with running_server() as server:
             asyncio.run(_abandon(server, clip, 5, frames))

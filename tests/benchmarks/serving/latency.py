@@ -8,7 +8,6 @@ import time
 
 import cv2
 import numpy as np
-import psutil
 
 from tests.benchmarks.serving.clips import FULL_HD, SIZES, VGA, label, one_at_a_time, one_face, streaming
 from tests.benchmarks.serving.nanotrack_service import Follower
@@ -29,7 +28,7 @@ def _served(server, box):
 def one_stream():
     """One 640x480 stream, a frame at a time."""
     clip = one_face(VGA)
-    [nanotrack] = race(clip._replace(frames=clip.frames[:16]), each(Follower(clip.box).process))
+    [nanotrack] = race(clip.first(16), each(Follower(clip.box).process))
     with running_server() as server:
         for case, box in cases(clip).items():
             with _served(server, box) as stream:
@@ -64,7 +63,7 @@ def every_size():
             for case, box in cases(clip).items():
                 with _served(server, box) as stream, _posted(server, box) as post:
                     rivals = each(_decode), each(library(box).process), stream, post
-                    times = race(clip._replace(frames=clip.frames[:16]), *rivals, rounds=5)
+                    times = race(clip.first(16), *rivals, rounds=3)
                 print(f"  {f'{label(size)}, {case}':27}" + "".join(f"{ms:9.2f}" for ms in times), flush=True)
 
 
@@ -75,8 +74,7 @@ def _decode(frame):
 def cpu_a_frame():
     """The server's CPU time for a streamed frame with one face, beside cv2.imdecode alone."""
     with running_server() as server:
-        process = psutil.Process(server.process.pid)
-        clocks = [time.process_time, lambda: sum(process.cpu_times()[:2])]
+        clocks = [time.process_time, server.cpu_seconds]
         clip = one_face(FULL_HD)
         for case, box in cases(clip).items():
             with _served(server, box) as stream:

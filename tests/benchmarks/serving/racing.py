@@ -10,11 +10,11 @@ def cases(clip):
     return {"a given box": clip.box, "detection on": None}
 
 
-def library(box):
-    """A session that follows `box` alone if one is given, and otherwise finds faces."""
+def library(box, *more):
+    """A session that follows the boxes alone if any is given, and otherwise finds faces."""
     session = Session(SessionConfig(detect_faces=box is None))
-    if box:
-        session.add_target(Box(**box))
+    for given in filter(None, (box, *more)):
+        session.add_target(Box(**given))
     return session
 
 

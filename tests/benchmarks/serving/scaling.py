@@ -5,7 +5,10 @@ import timeit
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from followspot import Box, Session
+import cv2
+import numpy as np
+
+from followspot import Session
 from tests.benchmarks.serving.clips import FULL_HD, SIZES, VGA, label, one_face
 from tests.benchmarks.serving.racing import cases, each, library, race
 
@@ -21,25 +24,28 @@ def threads():
         for size in (SIZES[0], VGA, FULL_HD):
             clip, ratios = one_face(size), []
             for case, box in cases(clip).items():
-                serial, parallel = race(clip, on(one, box), on(two, box), rounds=5)
+                serial, parallel = race(clip.first(30), on(one, box), on(two, box), rounds=5)
                 ratios.append(f"{serial / parallel:.2f} with {case}")
             print(f"  {label(size)}: {', '.join(ratios)}", flush=True)
 
 
-def _following(clip, count):
-    """A session with so many targets, all on the one face."""
-    session = library(clip.box)
-    for _ in range(count - 1):
-        session.add_target(Box(**clip.box))
-    return session
+def _mosaic():
+    """Decoded frames that show one small clip 100 times, and sessions on 1, 10 and 100 of its faces."""
+    clip, (width, height) = one_face(SIZES[0]), SIZES[0]
+    tiles = (cv2.imdecode(np.frombuffer(frame, np.uint8), cv2.IMREAD_COLOR) for frame in clip.frames[:12])
+    faces = [
+        clip.box | {"x": clip.box["x"] + column * width, "y": clip.box["y"] + row * height}
+        for row, column in np.ndindex(10, 10)
+    ]
+    sessions = {count: library(*faces[:count]) for count in (1, 10, 100)}
+    return clip._replace(frames=[np.tile(tile, (10, 10, 1)) for tile in tiles]), sessions
 
 
 def targets():
-    """Tracking time as targets multiply, at 640x480, without decoding."""
-    clip, counts = one_face(VGA), (1, 10, 100)
-    sessions = [_following(clip, count) for count in counts]
-    times = _tracking_times(clip._replace(frames=clip.frames[:16]), sessions)
-    for session, count, ms in zip(sessions, counts, times, strict=True):
+    """Tracking time as targets multiply, without decoding."""
+    clip, sessions = _mosaic()
+    times = _tracking_times(clip, sessions.values())
+    for (count, session), ms in zip(sessions.items(), times, strict=True):
         held = sum(target.state == "tracking" for target in session.last_result.targets)
         print(f"  {count} ({held} held): {ms:.2f} ms, {ms / count / times[0]:.2f} times linear")
 
@@ -51,7 +57,7 @@ def boxes():
         tiny = clip.box | {"width": 12, "height": 12}
         huge = {"x": 0.05 * width, "y": 0.05 * height, "width": 0.9 * width, "height": 0.9 * height}
         given = tiny, clip.box, huge
-        times = _tracking_times(clip._replace(frames=clip.frames[:8]), list(map(library, given)))
+        times = _tracking_times(clip.first(8), list(map(library, given)))
         figures = (
             f"{box['width']:.0f}x{box['height']:.0f} {ms:.2f} ms"
             for box, ms in zip(given, times, strict=True)
@@ -72,10 +78,9 @@ def _tracking_times(clip, sessions):
 
 def snapshots():
     """A snapshot's size, and the time to write and to restore it."""
-    clip = one_face(VGA)
-    for count in (1, 10, 100):
-        session = _following(clip, count)
-        each(session.process)(clip.frames[:10])
+    clip, sessions = _mosaic()
+    for count, session in sessions.items():
+        each(session.process)(clip.frames)
         data = session.snapshot()
         write, restore = (
             min(timeit.repeat(step, timer=time.thread_time, number=1, repeat=3)) * 1000

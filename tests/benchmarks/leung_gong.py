@@ -11,20 +11,21 @@ from unittest import mock
 import cv2
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.lib.stride_tricks import sliding_window_view
 from tqdm import tqdm
 
+from followspot import detect_faces
 from followspot.geometry import Region
 from followspot.offline.scores import overlaps, score_one_target
 from followspot.offline.sequences import find_sequences
 from followspot.trackers import cascade
-from tests.benchmarks.accuracy import STARTS, Ours, print_table, recipe_for, trials
+from tests.benchmarks.accuracy import STARTS, Ours, Trial, print_table, recipe_for, trials
 from tests.benchmarks.chen_park import run
 from tests.footage import DATA, overlap
 from tests.head_pose import stills
 
 HELD = 0.3  # IoU
 PATIENCE = 15  # frames in a row without a hold that make a failure
+START_GAP = 25  # frames
 FRAMES_A_POSE = 10
 YAWS = range(0, 91, 15)
 SMALL_FACE = 19  # pixels
@@ -68,39 +69,54 @@ PRESETS = {"paper": variants(PAPER), "tuned": variants()}
 
 
 def follow(tracker, trial):
-    """The share of frames before the first failure, those held, those seen in a wrong place, and the AUC."""
+    """The shares of frames that are held and that are seen in a wrong place, and the AUC."""
     tracker.start(trial.frames[0], trial.box.tolist())
     found = np.array([trial.box, *(tracker.update(frame) or (np.nan,) * 4 for frame in trial.frames[1:])])
     overlap = overlaps(found, trial.labels)
-    held = overlap > HELD
-    failed = ~sliding_window_view(np.pad(held, (0, PATIENCE)), PATIENCE).any(axis=1)
-    return (
-        failed.argmax() / len(held),
-        held.mean(),
-        (overlap <= HELD).mean(),
-        score_one_target(found, trial.labels).auc,
-    )
+    return (overlap > HELD).mean(), (overlap <= HELD).mean(), score_one_target(found, trial.labels).auc
 
 
-def table_1(contenders, starts=STARTS):
-    scores, tracked = defaultdict(list), defaultdict(dict)
+def detected_starts(whole):
+    """As in the paper, the detector starts each trial: from evenly spaced frames, forwards and backwards."""
+    for first in range(0, len(whole.frames), START_GAP):
+        faces = [np.array(list(face.model_dump().values())) for face in detect_faces(whole.frames[first])]
+        for box in [box for box in faces if overlaps(box, whole.labels[first]) > HELD][:1]:
+            for way in (1, -1):
+                yield Trial("detected", whole.frames[first::way], whole.labels[first::way], box)
+
+
+def frames_tracked(tracker, trial):
+    tracker.start(trial.frames[0], trial.box.tolist())
+    last_held = 0
+    for index in range(1, len(trial.frames)):
+        box = tracker.update(trial.frames[index])
+        if box and overlaps(np.array(box), trial.labels[index]) > HELD:
+            last_held = index
+        elif index - last_held >= PATIENCE:
+            break
+    return last_held + 1
+
+
+def table_1(contenders):
+    tracked, scores, head = defaultdict(list), defaultdict(list), []
     for sequence in tqdm(find_sequences(DATA / "faces"), "faces", leave=False, disable=None):
-        for trial in trials(sequence, starts):
-            for name, make in contenders.items():
-                scores[name].append(follow(make(), trial))
-                if trial.start == "first":
-                    frames = len(trial.frames)
-                    tracked[name][f"{sequence.name} ({frames})"] = scores[name][-1][0] * frames
-    print(f"Leung and Gong's Table 1: frames tracked until {PATIENCE} in a row are missed.\n")
+        given = list(trials(sequence, STARTS))
+        detected = list(detected_starts(given[0]))
+        head += [f"{sequence.name} ({len(detected)})"] * bool(detected)
+        for name, make in contenders.items():
+            scores[name] += [follow(make(), trial) for trial in given]
+            if detected:
+                tracked[name].append(np.mean([frames_tracked(make(), trial) for trial in detected]))
+    print(f"Leung and Gong's Table 1: mean frames tracked until {PATIENCE} in a row are missed (trials).\n")
     print_table(
-        ["Search", *next(iter(tracked.values()))],
-        [[name, *((frames, ".0f") for frames in row.values())] for name, row in tracked.items()],
+        ["Search", *head, "Mean"],
+        [[name, *((frames, ".0f") for frames in (*row, np.mean(row)))] for name, row in tracked.items()],
     )
-    print(f"Means over the sequences and their starts ({', '.join(starts)}).\n")
+    print(f"Whole sequences from a given box, over these starts: {', '.join(STARTS)}.\n")
     print_table(
-        ["Search", "Until failure", "Held", "Seen in a wrong place", "AUC"],
+        ["Search", "Held", "Seen in a wrong place", "AUC"],
         [
-            [name, *zip(np.mean(rows, axis=0), (".1%", ".1%", ".1%", ".3f"), strict=True)]
+            [name, *zip(np.mean(rows, axis=0), (".1%", ".1%", ".3f"), strict=True)]
             for name, rows in scores.items()
         ],
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from followspot import detect_faces
@@ -101,6 +101,7 @@ def test_a_written_cascade_reads_back_the_same(load_text, width, height, counts)
         np.testing.assert_array_equal(field, made)
 
 
+@settings(max_examples=300)
 @given(
     st.sampled_from([match.span() for match in re.finditer(r"[\w.+-]+", SMALL)]),
     st.sampled_from(["", "0", "-1", "3", "127", "1e400", "nan", "1 2", "x", "<", "9" * 400, "\0"]),

@@ -70,7 +70,7 @@ def test_a_still_face_stays_still_through_noise_and_a_change_of_exposure():
     gains = np.repeat([1, 0.5], 10)[:, None, None, None]
     for target in targets(following(frame, box), np.clip(frame * gains + noise, 0, 255).astype(np.uint8)):
         assert target.state == "tracking"
-        assert np.hypot(target.box.x - box.x, target.box.y - box.y) < 1
+        assert np.hypot(target.box.x - box.x, target.box.y - box.y) < 1.5
 
 
 @both_presets

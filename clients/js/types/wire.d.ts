@@ -38,7 +38,8 @@ export interface components {
         /** @description Leung and Gong's tracker. */
         CascadeSettings: {
             /**
-             * @description `paper` changes the defaults below to no roll, accepted windows only, and the `variance` rule.
+             * @description `paper` changes the defaults below to no roll, accepted windows only, and the `variance` rule with a
+             *     `scaled` threshold.
              * @default tuned
              * @enum {string}
              */
@@ -50,7 +51,7 @@ export interface components {
             warping?: boolean;
             /**
              * @description The factor, either way, on the predicted aspect ratio that a search covers.
-             * @default 1.25
+             * @default 1.4
              */
             aspect_range?: number;
             /**
@@ -398,7 +399,7 @@ export interface components {
              * @default {
              *       "preset": "tuned",
              *       "warping": true,
-             *       "aspect_range": 1.25,
+             *       "aspect_range": 1.4,
              *       "scale_range": 1.15,
              *       "roll_degrees": 12,
              *       "radius": 4,

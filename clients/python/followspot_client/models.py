@@ -265,10 +265,13 @@ class CascadeSettings(BaseModel):
     """Leung and Gong's tracker."""
 
     preset: Literal["paper", "tuned"] | str = "tuned"
-    """`paper` changes the defaults below to no roll, accepted windows only, and the `variance` rule."""
+    """
+    `paper` changes the defaults below to no roll, accepted windows only, and the `variance` rule with a
+    `scaled` threshold.
+    """
     warping: bool = True
     """Whether windows of other aspect ratios are tried. Without, as many unwarped ones are."""
-    aspect_range: float = 1.25
+    aspect_range: float = 1.4
     """The factor, either way, on the predicted aspect ratio that a search covers."""
     scale_range: float = 1.15
     """The same for size."""

@@ -71,6 +71,6 @@ def split_channels(colour: Floats) -> Bytes:
     return planes
 
 
-def channel_table(frame: Frame, region: Region, roll: float, side: int) -> Ints:
-    """The integral image of a region's planes, each `side` pixels square."""
-    return integrate(split_channels(sample_colour(frame, region, roll, side, side, True)), 1)
+def channel_table(frame: Frame, region: Region, roll: float, side: int, fine: bool = True) -> Ints:
+    """The integral image of a region's planes, each `side` pixels square. `fine` is `sample_colour`'s."""
+    return integrate(split_channels(sample_colour(frame, region, roll, side, side, fine)), 1)

@@ -92,7 +92,7 @@ class TunedModel(Model):
 
     def _values(self, frame: Frame, region: Region) -> Floats:
         side = _WINDOW + _SIDE
-        table = channel_table(frame, region.grown(_CONTEXT * side / _WINDOW), 0.0, side)
+        table = channel_table(frame, region.grown(_CONTEXT * side / _WINDOW), 0.0, side, fine=False)
         return measure(table, self.features, _SEARCHED)
 
     def _weigh(self, values: Floats, target: int, negatives: Ints, rate: float) -> None:

@@ -26,14 +26,17 @@ _PAPER: dict[str, Any] = {
 }
 
 _NOISE = Noise(position_error=0.02, size_error=0.05, aspect_error=0.08)
-_WARP_MEMORY = 0.7  # power of the filtered warp that a search is centred on: under 1, so that it cannot drift
-_ANCHOR_BOUND = 8.0
+_WARP_MEMORY = 0.85  # power of the filtered warp that a search is centred on: under 1, so it cannot drift
+_SETTLING = 4  # searches from a first box: each goes only part of the way to the face's own size
+_ANCHOR_BOUND = 8.0  # windows
+_LEAST_ANCHOR = np.repeat([-_ANCHOR_BOUND, _ANCHOR_BOUND**-3], 2)
 _MOST_ROLL = math.radians(60)
 _ROLL_GAIN = 0.5
 _GROUPS = 3  # of sixteen poses; the later ones are tried only while few windows are accepted
 _ENOUGH = 6  # accepted windows
+_LEARNING_GAP = 1  # sightings: neighbouring frames give much the same counts
 _HALF_SURE = 8.0  # the support at which confidence is 0.75
-_FRESH_SECONDS = 0.2  # after this long unseen, a sighting must be as strong as a new face's
+_FRESH_SECONDS = 0.3  # after this long unseen, a sighting must be as strong as a new face's
 _NEW_FACE = 8  # accepted windows
 _ELSEWHERE = 4  # accepted windows that make a sighting away from the predicted place
 _ROAMING_SPEED = 6.0  # box sizes a second that an unseen target may have gone
@@ -47,10 +50,11 @@ class CascadeSettings(Settings):
     """Leung and Gong's tracker."""
 
     preset: Literal["paper", "tuned"] = "tuned"
-    """`paper` changes the defaults below to no roll, accepted windows only, and the `variance` rule."""
+    """`paper` changes the defaults below to no roll, accepted windows only, and the `variance` rule with a
+    `scaled` threshold."""
     warping: bool = True
     """Whether windows of other aspect ratios are tried. Without, as many unwarped ones are."""
-    aspect_range: float = Field(default=1.25, ge=1, le=2)
+    aspect_range: float = Field(default=1.4, ge=1, le=2)
     """The factor, either way, on the predicted aspect ratio that a search covers."""
     scale_range: float = Field(default=1.15, ge=1, le=2)
     """The same for size."""
@@ -85,6 +89,7 @@ class CascadeTracker(Stateful):
         "roll",
         "unseen_for",
         "misses",
+        "sightings",
         "accepted",
         "known",
     )
@@ -101,6 +106,7 @@ class CascadeTracker(Stateful):
         self.roll = 0.0
         self.unseen_for = 0.0
         self.misses = 0
+        self.sightings = 0
         self.accepted = 0
         self.known = False
         """Whether the cascade has ever seen the target."""
@@ -111,7 +117,7 @@ class CascadeTracker(Stateful):
     def start(self, frame: Frame, region: Region, detected: bool = False) -> Estimate:
         self.motion.start(region)
         window = self.cascade.window_round(region)
-        for _ in range(2):  # a client's box may be too loose or too tight for one search to reach the face
+        for _ in range(_SETTLING):
             sighting = search(self.cascade, frame, window, self.roll, self._poses, self.settings.radius)
             window = sighting.window
         self.accepted, self.known = sighting.accepted, self._is_sighting(sighting)
@@ -146,7 +152,9 @@ class CascadeTracker(Stateful):
         self.known, self.unseen_for, self.misses = True, 0.0, 0
         if sighting.accepted >= _ELSEWHERE:
             self._note(sighting.window)
-        self.selection.learn(frame, sighting.window, sighting.roll)
+        self.sightings += 1
+        if not self.sightings % _LEARNING_GAP:
+            self.selection.learn(frame, sighting.window, sighting.roll)
         return self._estimate(True, sighting.support)
 
     def resemblance(self, frame: Frame, region: Region) -> float:
@@ -213,11 +221,10 @@ class CascadeTracker(Stateful):
         ours = region.overlap(self.motion.region)
         return any(region.overlap(other) > max(ours, 0.4) for other in others)
 
-    def _anchor(self) -> tuple[float, float, float, float]:
-        x, y, width, height = (
-            min(max(value, -_ANCHOR_BOUND), _ANCHOR_BOUND) for value in self.anchor.tolist()
-        )
-        return x, y, max(width, 1 / _ANCHOR_BOUND**3), max(height, 1 / _ANCHOR_BOUND**3)
+    def _anchor(self) -> list[float]:
+        """Bounded, since a snapshot may hold any numbers."""
+        anchor: list[float] = np.minimum(np.maximum(self.anchor, _LEAST_ANCHOR), _ANCHOR_BOUND).tolist()
+        return anchor
 
     def _box(self, window: Region) -> Region:
         x, y, width, height = self._anchor()

@@ -50,9 +50,9 @@ def train(root, *options, out="cascade.xml"):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
-def report(result):
+def report(output):
     """Rows of weak classifiers, detection rate in percent, and false-positive rate."""
-    return np.array(re.findall(r"^ +\d+ +(\d+) +([\d.]+)% +(\S+)$", result.stdout, re.MULTILINE), float)
+    return np.array(re.findall(r"^ +\d+ +(\d+) +([\d.]+)% +(\S+)$", output, re.MULTILINE), float)
 
 
 @pytest.fixture(scope="module")
@@ -62,11 +62,11 @@ def trained(pictures):
 
 def test_stages_by_counts_find_held_back_faces_and_little_else(trained):
     result, path = trained
-    assert report(result)[:, 0].tolist() == np.diff(load_cascade(path).stage_ends, prepend=0).tolist()
-    assert report(result)[:4, 0].tolist() == [2, 7, 20, 50]
+    assert report(result.stdout)[:, 0].tolist() == np.diff(load_cascade(path).stage_ends, prepend=0).tolist()
+    assert report(result.stdout)[:4, 0].tolist() == [2, 7, 20, 50]
     assert "15 positives" in result.stdout
-    assert report(result)[-1, 1] >= 70
-    assert report(result)[-1, 2] < 0.04
+    assert report(result.stdout)[-1, 1] >= 70
+    assert report(result.stdout)[-1, 2] < 0.04
 
 
 def test_opencv_accepts_the_same_windows(trained):
@@ -92,7 +92,7 @@ def test_a_session_finds_a_held_back_face_with_it(trained):
 
 def test_stages_by_rates_and_the_same_file_again(own):
     options = "--stages", "3", "--false-positive-rate", "0.3"
-    rows = report(train(own, *options))
+    rows = report(train(own, *options).stdout)
     train(own, *options, out="again.xml")
     assert len(rows) == 3
     assert rows[-1, 2] < 0.1
@@ -108,7 +108,7 @@ def test_unusable_images_are_named_and_skipped(own):
     cv2.imwrite(str(own / "scenes" / "00 narrow.bmp"), backdrop()[:9, :400].repeat(3, axis=0))
     result = train(own, "--counts", "2")
     assert re.findall(r"Skipped .*[/\\](.*):", result.stderr) == ["empty.jpg", "cut.png", "tiny.bmp"]
-    assert len(report(result)) == 1
+    assert len(report(result.stdout)) == 1
 
 
 def test_training_stops_when_the_backgrounds_run_out(own):

@@ -10,7 +10,7 @@ CHART_SECONDS = 10.3  # a little more than the charts show
 
 def main():
     with running_server() as server, sync_playwright() as playwright, launch_chromium(playwright) as browser:
-        page = browser.new_page(viewport={"width": 1360, "height": 720})
+        page = browser.new_page(viewport={"width": 1360, "height": 750})
         page.goto(server.url)
         expect(page.locator("#targets button")).to_have_count(2, timeout=30_000)
         page.wait_for_timeout(CHART_SECONDS * 1000)

@@ -1,5 +1,6 @@
 import base64
 import io
+import platform
 import struct
 import subprocess
 import sys
@@ -255,3 +256,17 @@ def test_files_from_real_cameras_and_test_suites_are_tracked_or_refused_with_the
         assert [(result.height, result.width) for result in results] == [expected.shape[:2]] * 2, path
         assert results[0].targets[0].state == "tracking", path
         assert difference(read(path.read_bytes()).pixels, expected) < 2, path
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="is about glibc's allocator")
+def test_a_stream_of_frames_reuses_its_memory():
+    code = """if True:
+        import resource, sys
+        from followspot.imaging.decoding import decode, read_header
+        data = sys.stdin.buffer.read()
+        for _ in range(10):
+            decode(data, read_header(data))
+            print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt)
+    """
+    printed = subprocess.check_output([sys.executable, "-c", code], input=jpeg(scene()[0]))
+    assert np.median(np.diff(list(map(int, printed.split())))) < 20  # of a frame's 225 pages

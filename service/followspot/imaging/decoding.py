@@ -22,6 +22,11 @@ REDUCTIONS = tuple(_GREY_FLAGS)
 # libjpeg's bit reader looks up to this far past the last block.
 _LOOK_AHEAD = bytes(8)
 
+# OpenCV allocates two pictures for each frame. glibc would hand both back to the system afterwards, and the
+# page faults of the next frame would double the time to decode it. But it keeps up to twice the largest block
+# that it has freed, if that is under 32 MiB (mallopt(3), M_MMAP_THRESHOLD). This block is never touched.
+np.empty(31 * 2**20, np.uint8)
+
 
 def check_pixels(width: int, height: int, max_pixels: int) -> None:
     if width * height > max_pixels:

@@ -37,6 +37,8 @@ _ENOUGH = 6  # accepted windows
 _LEARNING_GAP = 2  # sightings: neighbouring frames give much the same counts
 _HALF_SURE = 8.0  # the support at which confidence is 0.75
 _FRESH_SECONDS = 0.3  # after this long unseen, a sighting must be as strong as a new face's
+_COLD_SECONDS = 2.0  # after this long unseen, only some frames are searched
+_COLD_GAP = 3  # frames; odd, so that `_search_wider` still takes both of its turns
 _NEW_FACE = 8  # accepted windows
 _ELSEWHERE = 4  # accepted windows that make a sighting away from the predicted place
 _ROAMING_SPEED = 6.0  # box sizes a second that an unseen target may have gone
@@ -181,6 +183,8 @@ class CascadeTracker(Stateful):
         return TrackerReport(kalman=self.motion.report(), selection=selection, fisher=None)
 
     def _search(self, frame: Frame, predicted: Region) -> Sighting:
+        if self.unseen_for > _COLD_SECONDS and self.misses % _COLD_GAP:
+            return Sighting(predicted, self.roll, accepted=0, support=0.0, depth=0)
         cascade = self.selection.cascade
         if self.unseen_for > _FRESH_SECONDS:
             return self._search_wider(cascade, frame)

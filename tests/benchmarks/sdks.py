@@ -5,6 +5,7 @@ Each way streams the same JPEGs to a new session, in turns. A figure is the medi
 
 import argparse
 import asyncio
+import itertools
 import json
 import statistics
 import subprocess
@@ -85,12 +86,17 @@ def measure(server, ways, case, node, rounds, seconds):
         for pose in range(POSES)
     ]
     jpegs = [footage.jpeg(frame, 85) for frame, _ in scenes]
+    # The face, and then patches of the whole picture.
+    boxes = [scenes[0][1].model_dump()] + [
+        {"x": column * width / 10, "y": row * height / 10, "width": width / 10, "height": height / 10}
+        for row, column in itertools.product(range(10), repeat=2)
+    ]
     ask(node, jpegs=[jpeg.hex() for jpeg in jpegs])
 
     def rate(way, count):
         path = server.create(detect_faces=detect)
-        for _ in range(targets):
-            server.http.post(f"{path}/targets", json={"box": scenes[0][1].model_dump()}).raise_for_status()
+        for box in boxes[:targets]:
+            server.http.post(f"{path}/targets", json={"box": box}).raise_for_status()
         order = [POSES - 1 - abs(index % (2 * POSES - 2) - POSES + 1) for index in range(count)]  # to and fro
         began = time.perf_counter()
         way(path, Footage(order, [jpegs[pose] for pose in order], [scenes[pose][0] for pose in order]))
@@ -109,8 +115,8 @@ def measure(server, ways, case, node, rounds, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE", help=", ".join(CASES))
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=1.0, help="of one way in one round")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=0.6, help="of one way in one round")
     arguments = parser.parse_args()
     script = Path(__file__).with_suffix(".mjs")
     with (

@@ -24,8 +24,11 @@ def kernel(function: _Function) -> _Function:
 
     Kernels are serial and release the GIL: threads go across sessions, because numba's own
     `parallel=True` can abort a threaded process.
+
+    A kernel that another calls is inlined. Otherwise the call would go to whichever compiled copy was
+    loaded first, and the copies round differently: results would depend on what was in the cache.
     """
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    compiler = numba.njit(cache=True, nogil=True, forceinline=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(_Function, compiler(function))
 
 

@@ -1,16 +1,20 @@
-"""Once the server is ready, no frame waits for the compiler."""
+"""Once the server is ready, no frame waits for the compiler; and the cache changes no result."""
 
 import gc
+import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import get_args
 
 import cv2
+import pytest
 from numba.core.dispatcher import Dispatcher
 
 from followspot import Session, SessionConfig, warm_up
 from tests.footage import backdrop, jpeg, scene
+
+TRACKERS = get_args(SessionConfig.model_fields["tracker"].annotation)
 
 
 def compiled():
@@ -31,7 +35,7 @@ def compiled_late():
     warm_up()
     ready, frames = compiled(), list(map(jpeg, story()))
     assert ready
-    for tracker in get_args(SessionConfig.model_fields["tracker"].annotation):
+    for tracker in TRACKERS:
         for given in (False, True):
             session = Session(SessionConfig(tracker=tracker, detect_faces=not given))
             if given:
@@ -44,7 +48,28 @@ def compiled_late():
     return sorted(compiled() - ready)
 
 
-def test_warming_up_loads_every_kernel_that_a_stream_needs():
-    code = f"from {__name__} import compiled_late; print(compiled_late())"
+def results(order):
+    frames, found = list(map(jpeg, story())), {}
+    for tracker in TRACKERS[::order]:
+        session = Session(SessionConfig(tracker=tracker))
+        found[tracker] = [session.process(frame).model_dump_json(exclude={"timing_ms"}) for frame in frames]
+    return "\n".join(line for tracker in TRACKERS for line in found[tracker])
+
+
+def in_a_new_process(call, **variables):
+    command = [sys.executable, "-c", f"from {__name__} import *; print({call})"]
     root = Path(__file__).parents[2]
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True) == "[]\n"
+    return subprocess.check_output(command, cwd=root, env=os.environ | variables, text=True).splitlines()
+
+
+def test_warming_up_loads_every_kernel_that_a_stream_needs():
+    assert in_a_new_process("compiled_late()") == ["[]"]
+
+
+@pytest.mark.slow
+def test_kernels_give_the_same_results_newly_compiled_and_loaded_in_any_order(tmp_path):
+    new, *loaded = (
+        in_a_new_process(f"results({order})", NUMBA_CACHE_DIR=str(tmp_path)) for order in (1, 1, -1)
+    )
+    assert "tracking" in new[10]
+    assert [lines == new for lines in loaded] == [True, True]

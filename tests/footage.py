@@ -1,10 +1,11 @@
-"""Footage for tests: the shared data where it is present, and scenes made from scikit-image's photos."""
+"""Footage for tests: the shared data where it is present, and scenes made from the dependencies' photos."""
 
 import functools
 import os
 from pathlib import Path
 
 import cv2
+import matplotlib.cbook
 import numpy as np
 import pytest
 import skimage.data
@@ -25,6 +26,13 @@ _FACE = Region(74.0, 97.0, 84.0, 106.0)
 @functools.cache
 def head():
     return np.ascontiguousarray(skimage.data.astronaut()[_HEAD][..., ::-1])
+
+
+@functools.cache
+def other_head():
+    """The head from matplotlib's sample portrait, placed in its picture as the astronaut's is."""
+    portrait = cv2.imread(str(matplotlib.cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)))
+    return cv2.resize(portrait[:420, 88:438], head().shape[1::-1], interpolation=cv2.INTER_AREA)
 
 
 @functools.cache

@@ -87,7 +87,24 @@ class Region(NamedTuple):
         down = min((self.height + other.height) / 2 - abs(self.y - other.y), self.height, other.height)
         return across * down if across > 0 and down > 0 else 0.0
 
+    def coverage(self, other: Region) -> float:
+        """Intersection over the smaller of the two."""
+        shared = self.shared_area(other)
+        return shared / min(self.area, other.area) if shared else 0.0
+
     def overlap(self, other: Region) -> float:
         """Intersection over union."""
         shared = self.shared_area(other)
         return shared / (self.area + other.area - shared) if shared else 0.0
+
+
+class Pose(NamedTuple):
+    """A region that is turned clockwise about its centre by `roll` radians."""
+
+    region: Region
+    roll: float
+
+    def upright(self) -> Region:
+        """The box round the ellipse inside it: a target seldom fills its corners."""
+        (x, y, width, height), cos, sin = self.region, math.cos(self.roll), math.sin(self.roll)
+        return Region(x, y, math.hypot(width * cos, height * sin), math.hypot(height * cos, width * sin))

@@ -141,12 +141,33 @@ def test_a_snapshot_with_any_value_forged_to_an_extreme_is_refused_or_runs(track
     record, arrays = opened(snapshot_of(tracker))
     for name, genuine in (record["scalars"] | arrays).items():
         for value in EXTREMES[np.asarray(genuine).dtype.kind]:
-            with contextlib.suppress(FollowspotError, ArithmeticError):
+            with contextlib.suppress(FollowspotError):
                 session = Session.restore(forge(snapshot_of(tracker), name, value))
                 for frame in (shot(SEEN)[0], nobody(), shot(SEEN)[0]):
                     result = session.process(frame)
                     # NaN would come back as null.
                     assert Result.model_validate_json(result.model_dump_json()) == result, (name, value)
+
+
+
+@each_tracker
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@given(seed=st.integers(0, 2**32), share=st.sampled_from([0.05, 0.2, 0.6]))
+def test_a_snapshot_with_many_values_forged_is_refused_or_runs(tracker, seed, share):
+    (record, arrays), random = opened(snapshot_of(tracker)), np.random.default_rng(seed)
+    numbers = [0, 1, -1, 1e-30, 0.3, 700, -700, 1e9, 1e18, -1e18]
+    for array in (arrays[name] for name in sorted(arrays) if random.random() < share):
+        array[...] = random.choice(numbers, array.shape if random.random() < 0.5 else None)
+    for name, value in sorted(record["scalars"].items()):
+        if random.random() < share:
+            record["scalars"][name] = type(value)(random.choice(numbers))
+    with contextlib.suppress(FollowspotError):
+        session = Session.restore(sealed(record, arrays))
+        for frame in (shot(SEEN)[0], nobody(), shot(SEEN)[0]):
+            result = session.process(frame)
+            assert Result.model_validate_json(result.model_dump_json()) == result
+        for target in result.targets:
+            session.inspect_target(target.id)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
-"""Size, aspect ratio and roll, each by a one-dimensional correlation filter, after Danelljan's scale filter.
+"""Size, aspect ratio and roll, by comparing the target's outline with templates a little to either side.
 
-Such a filter sees a ladder: the target's outline at RUNGS steps along its axis. All outlines are read from
-one map of gradient directions, so a rung costs a few hundred loads, and no pixels are resampled for it.
+For each of the three there are two templates: the outline at a pose half a step back, and half a step on.
+The same two are read from a new frame. If the target has moved on, the new outline ahead looks like the
+template behind, and the other way round; the difference between those two matches gives the move. Blur and
+ageing lower both alike, so they bring no drift.
 """
 
 import math
@@ -12,7 +14,7 @@ from followspot.correlation.gradients import BIN_ANGLE, count_directions, smooth
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
 from followspot.imaging.patches import sample_colour
-from followspot.jit import Doubles, Floats, Ints, inlined, kernel
+from followspot.jit import Floats, Ints, inlined, kernel
 from followspot.lanes import (
     LANES,
     from_next,
@@ -31,7 +33,10 @@ from followspot.lanes import (
 from followspot.stateful import Stateful
 
 SIZE, ASPECT, ROLL = range(3)
-_STEPS = np.array([0.045, 0.08, 0.1])  # between rungs: log size, log aspect, radians
+STEPS = (0.1, 0.2, 0.24)  # between an axis's two templates: log size, log aspect, radians
+
+_FLATTEST = 0.05  # added to the matches' curvature, so that a vague outline moves little
+_FURTHEST = 0.6  # steps: the largest move that is believed
 
 _SIDE, _CELL = 64, 2  # patch pixels
 _CELLS = _SIDE // _CELL
@@ -42,43 +47,27 @@ _LENGTH = _POINTS * _POINTS * LANES
 _BLUR = 0.15
 _FLAT = 3.0  # votes
 
-_RUNGS = 9
-_HARMONICS = _RUNGS // 2 + 1
-_BELL = 0.8  # rungs: the deviation of the answer that a filter is taught
-_RIDGE = 0.003  # of the mean power
-_STICKINESS = 0.01  # taken from the answer for each squared rung of change
-
-_RUNG_NUMBERS = np.arange(_RUNGS) - _RUNGS // 2
-_SHIFTS = np.linspace(-3, 3, 121)  # rungs: the answers that a filter can give
+Change = tuple[float, float, float]
+"""From the pose that a map was made for: in log size, log aspect, and radians."""
 
 
-def _tables() -> tuple[Floats, Doubles]:
-    """From a ladder to its windowed spectrum, and from a cross-spectrum to the answer at each of _SHIFTS."""
-    speeds = 2j * np.pi * np.arange(_HARMONICS)[:, None] / _RUNGS
-    forward = np.exp(-speeds * _RUNG_NUMBERS)
-    bell = (forward * np.exp(-((_RUNG_NUMBERS / _BELL) ** 2) / 2)).sum(axis=1).real
-    bell[1:] *= 2  # for the negative frequencies
-    forward, back = forward * np.hanning(_RUNGS + 2)[1:-1], np.exp(speeds * _SHIFTS) * bell[:, None] / _RUNGS
-    return np.stack([forward.real, forward.imag], 1).astype(np.float32), np.stack([back.real, back.imag], 1)
-
-
-_FORWARD, _BACK = _tables()
-
-
-class PoseFilters(Stateful):
-    saved = ("templates", "powers")
+class PoseTemplates(Stateful):
+    saved = ("templates",)
 
     def __init__(self) -> None:
-        self.templates = np.zeros((3, _HARMONICS, 2, _LENGTH), np.float32)
-        self.powers = np.zeros((3, _HARMONICS))
+        self.templates = np.zeros((3, 2, _LENGTH), np.float32)
 
-    def measure(self, outlines: Floats, change: Doubles, axis: int) -> tuple[float, float]:
-        """How much further than `change` the target has gone along an axis, and how well it matches there."""
-        return _measure(outlines, change, axis, self.templates, self.powers)
+    def measure(self, outlines: Floats, change: Change, axis: int) -> tuple[float, float]:
+        """How much further than `change` the target has gone along an axis, and its match, up to 1."""
+        step = STEPS[axis]
+        level, ahead, behind = _matches(outlines, change, axis, step, self.templates)
+        # The vertex of the parabola through the matches a step behind, level, and a step ahead.
+        steps = (ahead - behind) / (2 * (max(2 * level - ahead - behind, 0.0) + _FLATTEST))
+        return min(max(steps, -_FURTHEST), _FURTHEST) * step, level
 
-    def learn(self, outlines: Floats, change: Doubles, axis: int, rate: float) -> None:
+    def learn(self, outlines: Floats, change: Change, axis: int, rate: float) -> None:
         """Take it that the target's pose is `change` from that of the map."""
-        _learn(outlines, change, axis, self.templates, self.powers, rate)
+        _learn(outlines, change, axis, STEPS[axis], self.templates, rate)
 
 
 @kernel
@@ -101,9 +90,9 @@ def map_outlines(frame: Frame, region: Region, roll: float) -> Floats:
 
 @inlined
 def _outline(
-    outlines: Floats, size: float, aspect: float, roll: float, cells: Ints, shares: Floats, rung: Floats
+    outlines: Floats, size: float, aspect: float, roll: float, cells: Ints, shares: Floats, outline: Floats
 ) -> None:
-    """Fill `rung` with the map's values at a grid of points, as a target with that pose would have them."""
+    """Fill `outline` with the values at a grid of points, as a target with that pose would have them."""
     pitch = _CELLS / _FIELD * _OUTLINE / _POINTS
     step_x, step_y = pitch * math.exp(size + aspect / 2), pitch * math.exp(size - aspect / 2)
     cos, sin = math.cos(roll), math.sin(roll)
@@ -123,66 +112,39 @@ def _outline(
             lower += (load(outlines, at + (_CELLS + 1) * LANES) - lower) * shares[0, column]
             value = upper + (lower - upper) * shares[1, column]
             value += ((from_next(value) if roll > 0 else from_previous(value)) - value) * turn
-            store(rung, (row * _POINTS + column) * LANES, value)
+            store(outline, (row * _POINTS + column) * LANES, value)
 
 
 @kernel
-def _ladder_spectrum(outlines: Floats, change: Doubles, axis: int) -> Floats:
-    ladder, pose = np.empty((_RUNGS, _LENGTH), np.float32), change.copy()
-    cells, shares = np.empty(LANES, np.int32), np.empty((2, LANES), np.float32)
-    for rung in range(_RUNGS):
-        pose[axis] = change[axis] + _RUNG_NUMBERS[rung] * _STEPS[axis]
-        _outline(outlines, pose[SIZE], pose[ASPECT], pose[ROLL], cells, shares, ladder[rung])
-    spectrum = np.empty((_HARMONICS, 2, _LENGTH), np.float32)
+def _either_side(outlines: Floats, change: Change, axis: int, step: float) -> Floats:
+    """The outlines half a step behind and ahead, each of length 1."""
+    pair = np.empty((2, _LENGTH), np.float32)
+    cells, shares, pose = np.empty(LANES, np.int32), np.empty((2, LANES), np.float32), np.array(change)
+    for side in range(2):
+        pose[axis] = change[axis] + (side - 0.5) * step
+        _outline(outlines, pose[SIZE], pose[ASPECT], pose[ROLL], cells, shares, pair[side])
+        gain = 1 / math.sqrt(_dot(pair[side], pair[side]) + 1e-9)
+        for at in range(side * _LENGTH, (side + 1) * _LENGTH, LANES):
+            store(pair, at, load(pair, at) * gain)
+    return pair
+
+
+@inlined
+def _dot(first: Floats, second: Floats) -> float:
+    sums = spread(0.0)
     for at in range(0, _LENGTH, LANES):
-        for harmonic in range(_HARMONICS):
-            real = imaginary = spread(0.0)
-            for rung in range(_RUNGS):
-                value = load(ladder, rung * _LENGTH + at)
-                real += value * _FORWARD[harmonic, 0, rung]
-                imaginary += value * _FORWARD[harmonic, 1, rung]
-            store(spectrum, 2 * harmonic * _LENGTH + at, real)
-            store(spectrum, (2 * harmonic + 1) * _LENGTH + at, imaginary)
-    return spectrum
+        sums += load(first, at) * load(second, at)
+    return float(total(sums))
 
 
 @kernel
-def _learn(
-    outlines: Floats, change: Doubles, axis: int, templates: Floats, powers: Doubles, rate: float
-) -> None:
-    spectrum, template = _ladder_spectrum(outlines, change, axis), templates[axis]
-    for harmonic in range(_HARMONICS):
-        power = spread(0.0)
-        for at in range(2 * harmonic * _LENGTH, 2 * (harmonic + 1) * _LENGTH, LANES):
-            value, old = load(spectrum, at), load(template, at)
-            power += value * value
-            store(template, at, old + (value - old) * rate)
-        powers[axis, harmonic] += (total(power) - powers[axis, harmonic]) * rate
+def _matches(outlines: Floats, change: Change, axis: int, step: float, templates: Floats) -> Change:
+    new, old = _either_side(outlines, change, axis, step), templates[axis]
+    return (_dot(old[0], new[0]) + _dot(old[1], new[1])) / 2, _dot(old[0], new[1]), _dot(old[1], new[0])
 
 
 @kernel
-def _measure(
-    outlines: Floats, change: Doubles, axis: int, templates: Floats, powers: Doubles
-) -> tuple[float, float]:
-    spectrum, template = _ladder_spectrum(outlines, change, axis), templates[axis]
-    ridge, answers = 1e-6, np.zeros(len(_SHIFTS))
-    for harmonic in range(_HARMONICS):
-        ridge += abs(powers[axis, harmonic]) * _RIDGE / _HARMONICS
-    for harmonic in range(_HARMONICS):
-        # answer = Y conj(T) Z / (|T|^2 + ridge)
-        real = imaginary = spread(0.0)
-        for at in range(2 * harmonic * _LENGTH, (2 * harmonic + 1) * _LENGTH, LANES):
-            t_real, t_imaginary = load(template, at), load(template, at + _LENGTH)
-            z_real, z_imaginary = load(spectrum, at), load(spectrum, at + _LENGTH)
-            real += t_real * z_real + t_imaginary * z_imaginary
-            imaginary += t_real * z_imaginary - t_imaginary * z_real
-        gain = 1 / (abs(powers[axis, harmonic]) + ridge)
-        along, across = total(real) * gain, total(imaginary) * gain
-        for shift in range(len(_SHIFTS)):
-            answers[shift] += along * _BACK[harmonic, 0, shift] - across * _BACK[harmonic, 1, shift]
-    best, best_score = len(_SHIFTS) // 2, -math.inf
-    for shift in range(len(_SHIFTS)):
-        score = answers[shift] - _STICKINESS * _SHIFTS[shift] ** 2
-        if score > best_score:
-            best, best_score = shift, score
-    return _SHIFTS[best] * _STEPS[axis], answers[best]
+def _learn(outlines: Floats, change: Change, axis: int, step: float, templates: Floats, rate: float) -> None:
+    new, old = _either_side(outlines, change, axis, step), templates[axis]
+    for at in range(0, new.size, LANES):
+        store(old, at, load(old, at) + (load(new, at) - load(old, at)) * rate)

@@ -15,9 +15,12 @@ from followspot.trackers.fusion.tracker import FusionTracker
 from followspot.trackers.protocol import Tracker
 
 _NEIGHBOURHOOD = 4.0  # box sizes: how near another target must be for a tracker to be told of it
+_LIKE_SIZE = 2.5  # the factor within which its size must be
+_NESTED = 0.7  # the share of the smaller box that lies in the other
 _SAME_SPOT = 0.5  # the overlap from which two boxes are on one thing
 _DOUBLED_SECONDS = 1.0  # two targets on one spot for longer than this are one target
 _SEARCH_SECONDS = 1.5  # after this long unseen, a detected face is left for the finder to bring back
+_RANK_POWER = 1.5  # the odds for the n-th latest target to have gone are divided by n to this power
 _MOST_COMPARED = 16  # unseen targets, latest first, that a new face is compared with
 
 
@@ -78,12 +81,17 @@ class Roster:
     def follow(self, frame: Frame, elapsed: float) -> None:
         neighbours = self._neighbours()
         for track in list(self.tracks.values()):
+            if track.id not in self.tracks:
+                continue  # a client's box has taken its place
             if track.waiting:
                 self._start_given(track, frame)
             elif self._resting(track):
                 track.rest(elapsed)
             else:
-                others = [other.region for other in neighbours.get(track.id, ()) if not other.unseen_for]
+                near = () if track.nested else neighbours.get(track.id, ())
+                others = [
+                    other.region for other in near if not (other.unseen_for or other.nested or other.waiting)
+                ]
                 self._announce(track, track.follow(frame, elapsed, others, self.config.coast_seconds))
         for track in list(self.tracks.values()):
             doubled = any(_doubles(track, other) for other in neighbours.get(track.id, ()))
@@ -101,9 +109,10 @@ class Roster:
         """Give a detected face to the unseen target that it most resembles, or else a new id."""
         unseen = [track for track in self.tracks.values() if not track.estimate.seen]
         compared = sorted(unseen, key=lambda track: track.unseen_for)[:_MOST_COMPARED]
-        scores = [track.tracker.resemblance(frame, face) for track in compared]
-        if scores and max(scores) >= 0.5:
-            track = compared[scores.index(max(scores))]
+        chances = [track.tracker.resemblance(frame, face) for track in compared]
+        odds = [chance / max(1 - chance, 1e-9) / rank**_RANK_POWER for rank, chance in enumerate(chances, 1)]
+        if odds and max(odds) >= 1:
+            track = compared[odds.index(max(odds))]
             self._announce(track, track.resume(frame, face))
         elif self._make_room():
             track = self._enrol(detected=True)
@@ -121,17 +130,29 @@ class Roster:
         if region is None or min(region.width, region.height) < 1:
             self.remove(track.id)
             return
+        others = [
+            other for other in self.tracks.values() if other is not track and other.found and not other.lost
+        ]
+        for other in others:
+            if other.detected and region.overlap(other.region) > _SAME_SPOT:
+                self.remove(other.id)
+        track.nested = any(
+            other.id in self.tracks and not other.waiting and region.coverage(other.region) > _NESTED
+            for other in others
+        )
         if track.found:
             track.tracker = self.blank_tracker()
         self._announce(track, track.start(frame, region))
 
     def _neighbours(self) -> dict[int, list[Track]]:
-        """For each active target, the others that are near enough to be mistaken for it."""
+        """For each active target, the others that are near and alike enough to be mistaken for it."""
         tracks = self.active()
         if len(tracks) < 2:
             return {}
         x, y, width, height = np.array([track.region for track in tracks]).T
         near = np.hypot(x[:, None] - x, y[:, None] - y) < _NEIGHBOURHOOD * np.maximum(width, height)[:, None]
+        near[[track.unseen_for > 0 for track in tracks]] = True  # it may be looked for anywhere
+        near &= np.abs(np.log(width * height / (width * height)[:, None])) < 2 * np.log(_LIKE_SIZE)
         np.fill_diagonal(near, False)
         return {
             track.id: [tracks[i] for i in np.flatnonzero(row)]

@@ -11,19 +11,32 @@ from followspot.stateful import Stateful
 from followspot.trackers.protocol import Estimate, Tracker
 
 # A target with less of its box inside the frame than this has left it.
-_LEAST_VISIBLE = 0.2
+_LEAST_VISIBLE = 0.3
+_LEAST_SIZE = 1e-3  # pixels
 
 
 class Track(Stateful):
     """Turns a tracker's estimates into states and events."""
 
-    saved = ("detected", "given", "found", "lost", "unseen_for", "doubled_for", "first_size", "tracker")
+    saved = (
+        "detected",
+        "nested",
+        "given",
+        "found",
+        "lost",
+        "unseen_for",
+        "doubled_for",
+        "first_size",
+        "tracker",
+    )
 
     def __init__(self, target_id: int, tracker: Tracker, detected: bool = False) -> None:
         self.id = target_id
         self.tracker = tracker
         self.detected = detected
         """Started by the face finder, and never corrected by the client."""
+        self.nested = False
+        """Given on top of another target, as a head is on a face: the two need not keep apart."""
         self.given = np.zeros(4)
         """A client's region that the next frame starts the tracker from; all 0 when there is none."""
         self.found = False
@@ -92,7 +105,7 @@ class Track(Stateful):
             box=inside.to_box() if inside else None,
             aspect_ratio=region.width / region.height,
             warp=warp,
-            scale=region.size / self.first_size,
+            scale=region.size / max(self.first_size, _LEAST_SIZE),
             velocity=Velocity(x=across, y=down),
             rejected_features=list(rejected_features),
         )

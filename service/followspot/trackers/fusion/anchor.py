@@ -1,33 +1,33 @@
-"""Leung and Gong's cascade as a fixed reference: it does not learn, so it cannot drift with the filter."""
+"""Leung and Gong's cascade as a fixed reference: it does not learn a view, so it cannot drift."""
 
 import functools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from followspot.cascade.model import Cascade
 from followspot.cascade.search import Poses, Sighting, search, spread_poses
 from followspot.cascade.selection import Selection, SelectionSettings
-from followspot.geometry import Region
+from followspot.geometry import Pose, Region
 from followspot.imaging.frame import Frame
 from followspot.stateful import Stateful
+from followspot.trackers.reports import SelectionReport
 
 CLEAR = 2.0  # the support from which a sighting is precise enough to measure with
 
-_SCALES, _ASPECTS, _ROLLS = 1.15, 1.2, 0.2  # how far the poses of a search spread
+_SCALES, _ASPECTS, _ROLLS = 1.25, 1.2, 0.2  # how far the poses of a search spread
 _RADIUS = 3  # window pixels
-_HALF_TRUST = 5.0  # support
+
+# Frames between searches: for a detected face, a given one, and a target that has never looked like a face.
+_EXACT_EVERY, _KNOWN_EVERY, _UNKNOWN_EVERY = 4, 6, 24
+_LESSON_EVERY = 2  # clear sightings
+
+_HALF_TRUST = 6.0  # support
 _FIRST_WEIGHT = 2.0  # of the first box, against 1 for a later one with full trust
 _SETTLED = 5.0  # the weight from which the window's place in the box is fixed
-_PLACE_GAIN, _SIZE_GAIN, _ASPECT_GAIN, _ROLL_GAIN = 0.2, 0.4, 0.3, 0.35  # at full trust
+_PLACE_GAIN, _SIZE_GAIN, _ASPECT_GAIN, _ROLL_GAIN = 0.08, 0.2, 0.4, 0.35  # at full trust
+_EXACT_PULL = 3.5  # times the gains of place and size, where the offset has no error of its own
 _BOUND = 8.0  # on each number of the offset
-_LESSON_EVERY = 2
-
-
-class Pose(NamedTuple):
-    region: Region
-    roll: float
 
 
 @functools.cache
@@ -38,7 +38,7 @@ def _poses(warping: bool, groups: int) -> Poses:
 class Anchor(Stateful):
     """Where the cascade's window lies in the target's box, and the features that suit this face."""
 
-    saved = ("selection", "offset", "weight", "accepted", "sightings")
+    saved = ("selection", "offset", "weight", "exact", "unseen_for", "accepted", "sightings")
 
     def __init__(self, settings: SelectionSettings, cascade: Cascade, warping: bool) -> None:
         self.cascade = cascade
@@ -48,6 +48,10 @@ class Anchor(Stateful):
         """From the box to the window: across and down in box sizes, log size, log aspect, and roll."""
         self.weight = 0.0
         """Of the sightings that the offset is the mean of; 0 while the cascade does not know the target."""
+        self.exact = False
+        """Whether the box is the cascade's own fit of a window, so that the offset needs no measuring."""
+        self.unseen_for = 0.0
+        """Seconds since the last clear sighting."""
         self.accepted = 0
         self.sightings = 0
 
@@ -55,14 +59,12 @@ class Anchor(Stateful):
     def known(self) -> bool:
         return self.weight > 0
 
-    def warp(self, region: Region) -> float | None:
-        """The aspect ratio of the window for this box, over the cascade's own."""
-        if not self.known:
-            return None
-        window = self._window(Pose(region, 0.0)).region
-        return window.width / window.height * self.cascade.height / self.cascade.width
-
-    def start(self, frame: Frame, region: Region) -> None:
+    def start(self, frame: Frame, region: Region, exact: bool) -> None:
+        if exact:
+            across, down = self.cascade.fit
+            self.offset[:] = 0, 0, -math.log(across * down) / 2, math.log(down / across), 0
+            self.weight, self.exact = _SETTLED, True
+            return
         poses = _poses(self.warping, 2)
         rough = search(self.cascade, frame, self.cascade.window_round(region), 0.0, poses, 4)
         sighting = search(self.cascade, frame, rough.window, rough.roll, poses, 2)
@@ -70,11 +72,14 @@ class Anchor(Stateful):
         if sighting.support > CLEAR:
             self._calibrate(Pose(region, 0.0), sighting, _FIRST_WEIGHT)
 
-    def adopt(self) -> None:
-        """The box is the cascade's own fit of a window."""
-        across, down = self.cascade.fit
-        self.offset[:] = 0, 0, -math.log(across * down) / 2, math.log(down / across), 0
-        self.weight = _SETTLED
+    def wait(self, elapsed: float) -> float:
+        """Let time pass. Returns the seconds for which a detected face has not looked like one."""
+        self.unseen_for += elapsed
+        return self.unseen_for if self.exact else 0.0
+
+    def is_due(self, turn: int, in_doubt: bool) -> bool:
+        every = _EXACT_EVERY if self.exact else _KNOWN_EVERY if self.known else _UNKNOWN_EVERY
+        return turn % every == 1 or (in_doubt and self.known)
 
     def look(self, frame: Frame, pose: Pose) -> Sighting:
         sighting = search(
@@ -85,39 +90,47 @@ class Anchor(Stateful):
 
     def correct(self, frame: Frame, pose: Pose, sighting: Sighting) -> Pose:
         """Learn from a clear sighting, and pull the target's pose towards it."""
-        trust = sighting.support / (sighting.support + _HALF_TRUST)
+        trust, seen = sighting.support / (sighting.support + _HALF_TRUST), sighting.window
         self.sightings += 1
+        self.unseen_for = 0.0
         if self.sightings % _LESSON_EVERY == 0:
-            self.selection.learn(frame, sighting.window, sighting.roll)
+            self.selection.learn(frame, seen, sighting.roll)
         if self.weight < _SETTLED:
             self._calibrate(pose, sighting, trust)
             return pose
-        window, roll = self._window(pose)
-        x, y = window.offset_to(sighting.window, 0.0)
-        moved = pose.region.moved(x * _PLACE_GAIN * trust, y * _PLACE_GAIN * trust, 0.0)
-        growth = _SIZE_GAIN * math.log(sighting.window.size / window.size)
-        squeeze = _ASPECT_GAIN * (sighting.window.log_aspect - window.log_aspect)
-        return Pose(
-            moved.reshaped(growth * trust, squeeze * trust),
-            pose.roll + _ROLL_GAIN * trust * (sighting.roll - roll),
-        )
+        (window, roll), pull = self._window(pose), trust * (_EXACT_PULL if self.exact else 1.0)
+        x, y = window.offset_to(seen, 0.0)
+        moved = pose.region.moved(x * _PLACE_GAIN * pull, y * _PLACE_GAIN * pull, 0.0)
+        growth = _SIZE_GAIN * pull * math.log(seen.size / window.size)
+        squeeze = _ASPECT_GAIN * trust * (seen.log_aspect - window.log_aspect)
+        return Pose(moved.reshaped(growth, squeeze), pose.roll + _ROLL_GAIN * trust * (sighting.roll - roll))
+
+    def warp(self, region: Region) -> float | None:
+        """The aspect ratio of the window for this box, over the cascade's own."""
+        if not self.known:
+            return None
+        return math.exp(region.log_aspect + self._offset()[3]) * self.cascade.height / self.cascade.width
 
     def box_for(self, face: Region, shape: Region) -> Region:
         """The target's box, with the aspect ratio of `shape`, if the finder's `face` is the target."""
-        x, y, log_size, _, _ = map(_bounded, self.offset.tolist())
+        x, y, log_size, _, _ = self._offset()
         size = self.cascade.window_round(face).size / math.exp(log_size) if self.known else face.size
         return Region(face.x - x * size, face.y - y * size, *shape.grown(size / shape.size)[2:])
+
+    def report(self) -> SelectionReport | None:
+        return self.selection.report(self.accepted) if self.known else None
+
+    def _offset(self) -> list[float]:
+        return [min(max(value, -_BOUND), _BOUND) for value in self.offset.tolist()]
 
     def _window(self, pose: Pose) -> Pose:
         if not self.known:
             return Pose(self.cascade.window_round(pose.region), pose.roll)
-        x, y, log_size, log_aspect, roll = map(_bounded, self.offset.tolist())
-        size = pose.region.size
+        (x, y, log_size, log_aspect, roll), size = self._offset(), pose.region.size
         window = pose.region.moved(x * size, y * size, pose.roll).reshaped(log_size, log_aspect)
-        return Pose(window if self.warping else self._unwarped(window), pose.roll + roll)
-
-    def _unwarped(self, window: Region) -> Region:
-        return self.cascade.window_round(self.cascade.object_in(window))
+        if not self.warping:
+            window = self.cascade.window_round(self.cascade.object_in(window))
+        return Pose(window, pose.roll + roll)
 
     def _calibrate(self, pose: Pose, sighting: Sighting, weight: float) -> None:
         box, window = pose.region, sighting.window
@@ -126,7 +139,3 @@ class Anchor(Stateful):
         seen = np.array([x / box.size, y / box.size, *shape, sighting.roll - pose.roll])
         self.weight = max(self.weight, 0.0) + weight
         self.offset += (seen - self.offset) * (weight / self.weight)
-
-
-def _bounded(value: float) -> float:
-    return min(max(value, -_BOUND), _BOUND)

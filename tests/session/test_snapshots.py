@@ -149,7 +149,6 @@ def test_a_snapshot_with_any_value_forged_to_an_extreme_is_refused_or_runs(track
                     assert Result.model_validate_json(result.model_dump_json()) == result, (name, value)
 
 
-
 @each_tracker
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(seed=st.integers(0, 2**32), share=st.sampled_from([0.05, 0.2, 0.6]))

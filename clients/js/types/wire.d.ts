@@ -131,6 +131,12 @@ export interface components {
              */
             windows_per_second?: number;
             /**
+             * @description The same while some target is in view and no new face has come for 5 seconds. It slows the search
+             *     only when much of the picture changes, as when the camera moves.
+             * @default 400000
+             */
+            relaxed_windows_per_second?: number;
+            /**
              * @description The difference, in grey levels, that counts as a change; with -1, everything always does.
              * @default 12
              */
@@ -369,6 +375,7 @@ export interface components {
              * @default {
              *       "sweep_seconds": 0.25,
              *       "windows_per_second": 1500000,
+             *       "relaxed_windows_per_second": 400000,
              *       "change_threshold": 12,
              *       "sure_support": 35
              *     }

@@ -43,6 +43,10 @@ _ENLARGEMENT = 1.25  # the most that stored pixels are stretched to fill a windo
 _LARGE_FRAME = 1_000_000  # pixels: from here on, decoding at twice the size costs more than a sweep
 _DETAIL_SECONDS = 0.11  # a large frame is asked for in its finest detail at most this often
 
+# While the faces stay the same, large frames are swept only in bursts, and decoded small in between.
+_ALERT_SECONDS = 5.0  # after a newcomer, before that begins
+_BURST_SECONDS, _RELAXED_DETAIL_SECONDS = 0.11, 0.38
+
 
 class FinderSettings(Settings):
     """How faces that are not yet targets are found."""
@@ -51,6 +55,9 @@ class FinderSettings(Settings):
     """The time in which a picture that changes all over is searched once; less change takes less."""
     windows_per_second: int = Field(default=1_500_000, ge=10_000, le=20_000_000)
     """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
+    relaxed_windows_per_second: int = Field(default=400_000, ge=10_000, le=20_000_000)
+    """The same while some target is in view and no new face has come for 5 seconds. It slows the search
+    only when much of the picture changes, as when the camera moves."""
     change_threshold: int = Field(default=12, ge=-1, le=255)
     """The difference, in grey levels, that counts as a change; with -1, everything always does."""
     sure_support: float = Field(default=35.0, gt=0, le=288)
@@ -66,6 +73,8 @@ class FaceFinder(Stateful):
         "height",
         "now",
         "detailed_at",
+        "swept_at",
+        "alert_until",
         "debt",
         "scanned_at",
         "found_at",
@@ -80,6 +89,8 @@ class FaceFinder(Stateful):
         self.now = 0.0
         self.detailed_at = 0.0
         """When a frame last had the detail for the smallest windows."""
+        self.swept_at = 0.0
+        self.alert_until = 0.0
         self.debt = 0.0
         """Work done beyond the allowance, which the next frames make up for."""
         self.scanned_at = np.zeros(MOST_TILES)
@@ -97,17 +108,20 @@ class FaceFinder(Stateful):
             return finest
         pyramid = self._pyramid()
         scales = [window.width / self.cascade.width for window in self.candidates.windows.values()]
-        scales += pyramid.scales[self._due_tiles(pyramid)].tolist()
-        resting = width * height > _LARGE_FRAME and self.now - self.detailed_at < _DETAIL_SECONDS
+        if not self._between_bursts():
+            scales += pyramid.scales[self._due_tiles(pyramid)].tolist()
+        rest = _RELAXED_DETAIL_SECONDS if self._relaxed else _DETAIL_SECONDS
+        resting = width * height > _LARGE_FRAME and self.now - self.detailed_at < rest
         return min(_zoom_for(min(scales, default=math.inf)), finest / 2 if resting else finest)
 
     def find(self, frame: Frame, elapsed: float, taken: Sequence[Region]) -> list[Region]:
         """The faces that this frame confirms, apart from those `taken`."""
         step = min(max(elapsed, _STEP_SECONDS[0]), _STEP_SECONDS[1])
+        sweeping = not self._between_bursts()
         self.now += step
         first = (frame.width, frame.height) != (self.width, self.height)
         if first:
-            self.width, self.height, self.debt = frame.width, frame.height, 0.0
+            self.width, self.height, self.debt, sweeping = frame.width, frame.height, 0.0, True
             self.scanned_at[:] = self.now - 2 * _REFRESH_SECONDS
             self.found_at[:] = self.now - _DOOR_SECONDS
             self.candidates.watched[:] = 0
@@ -117,16 +131,39 @@ class FaceFinder(Stateful):
         self.changes.occupy(frame, taken, self.now)
 
         pyramid, faces = self._pyramid(), list(taken)
-        allowance = _FIRST_FRAME_WORK if first else self._work_a_second(pyramid) * step
-        # However many candidates are watched, the sweep keeps most of its allowance.
-        work = max(self.debt, 0.0) + min(self.candidates.watch(frame, step, steady, faces), allowance / 3)
+        watching = self.candidates.watch(frame, step, steady, faces)
+        if sweeping:
+            seconds = min(max(self.now - self.swept_at, step), _STEP_SECONDS[1])
+            allowance = _FIRST_FRAME_WORK if first else self._work_a_second(pyramid) * seconds
+            # However many candidates are watched, the sweep keeps most of its allowance.
+            work = self._sweep(
+                frame, pyramid, faces, allowance - max(self.debt, 0.0) - min(watching, allowance / 3)
+            )
+            self.debt, self.swept_at = 0.0 if first else min(max(-work, 0.0), allowance), self.now
+        if not faces:
+            self.alert_until = max(self.alert_until, self.now + _STEP_SECONDS[1])
+        return faces[len(taken) :]
+
+    def expect_more(self) -> None:
+        """A face has come after the first frame, so others may follow."""
+        self.alert_until = self.now + _ALERT_SECONDS
+
+    @property
+    def _relaxed(self) -> bool:
+        return self.now > self.alert_until
+
+    def _between_bursts(self) -> bool:
+        large = self.width * self.height > _LARGE_FRAME
+        return large and self._relaxed and self.now - self.swept_at < _BURST_SECONDS - _STEP_SECONDS[0]
+
+    def _sweep(self, frame: Frame, pyramid: Pyramid, faces: list[Region], work: float) -> float:
+        """Search the tiles that are due until `work` is spent. Returns what is left of it."""
         for tile in self._due_tiles(pyramid).tolist():
-            if work >= allowance:
+            if work <= 0:
                 break
             if frame.zoom >= _zoom_for(pyramid.scales[tile]):
-                work += self._search_tile(frame, pyramid, tile, faces)
-        self.debt = 0.0 if first else min(max(work - allowance, 0.0), allowance)
-        return faces[len(taken) :]
+                work -= self._search_tile(frame, pyramid, tile, faces)
+        return work
 
     def _pyramid(self) -> Pyramid:
         window = self.cascade.width, self.cascade.height
@@ -134,7 +171,9 @@ class FaceFinder(Stateful):
 
     def _work_a_second(self, pyramid: Pyramid) -> float:
         sweep = (pyramid.windows + _TILE_WORK * len(pyramid.tiles)) * (1 + _LEAD_SHARE)
-        return min(sweep / self.settings.sweep_seconds, self.settings.windows_per_second)
+        settings = self.settings
+        relaxed = settings.relaxed_windows_per_second if self._relaxed else math.inf
+        return min(sweep / settings.sweep_seconds, settings.windows_per_second, relaxed)
 
     def _due_tiles(self, pyramid: Pyramid) -> NDArray[np.intp]:
         """The most urgent first. Large windows are few, so when work runs short they wait less."""

@@ -105,8 +105,16 @@ class Roster:
     def taken(self) -> list[Region]:
         return [track.estimate.region for track in self.tracks.values() if track.estimate.seen]
 
-    def welcome(self, frame: Frame, face: Region) -> None:
-        """Give a detected face to the unseen target that it most resembles, or else a new id."""
+    def welcome(self, frame: Frame, face: Region) -> bool:
+        """Give a detected face to the unseen target that it most resembles, or else a new id.
+
+        Returns whether it is a newcomer. An ear or a cheek of a face that is being tracked is not.
+        """
+        if any(
+            track.detected and track.estimate.seen and face.coverage(track.estimate.region) > _SAME_SPOT
+            for track in self.tracks.values()
+        ):
+            return False
         unseen = [track for track in self.tracks.values() if not track.estimate.seen]
         compared = sorted(unseen, key=lambda track: track.unseen_for)[:_MOST_COMPARED]
         chances = [track.tracker.resemblance(frame, face) for track in compared]
@@ -117,6 +125,8 @@ class Roster:
         elif self._make_room():
             track = self._enrol(detected=True)
             self._announce(track, track.start(frame, face))
+            return True
+        return False
 
     def take_events(self) -> list[Event]:
         events, self.events = self.events, []

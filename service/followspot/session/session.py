@@ -99,11 +99,13 @@ class Session(Stateful):
         decoded = time.perf_counter()
 
         elapsed = self._clock.advance(number, timestamp)
+        first = not self._width
         self._fit_to(picture)
         self._roster.follow(picture, elapsed)
         if self.config.detect_faces:
             for face in self._finder.find(picture, elapsed, self._roster.taken()):
-                self._roster.welcome(picture, face)
+                if self._roster.welcome(picture, face) and not first:
+                    self._finder.expect_more()
 
         self.last_result = Result(
             frame=number,

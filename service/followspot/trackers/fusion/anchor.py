@@ -27,6 +27,7 @@ _FIRST_WEIGHT = 2.0  # of the first box, against 1 for a later one with full tru
 _SETTLED = 5.0  # the weight from which the window's place in the box is fixed
 _PLACE_GAIN, _SIZE_GAIN, _ASPECT_GAIN, _ROLL_GAIN = 0.08, 0.2, 0.4, 0.35  # at full trust
 _EXACT_PULL = 3.5  # times the gains of place and size, where the offset has no error of its own
+_FIRST_CREDIT, _CREDIT_A_SIGHTING = 0.6, 1.5  # seconds; the second at full trust
 _BOUND = 8.0  # on each number of the offset
 
 
@@ -38,7 +39,7 @@ def _poses(warping: bool, groups: int) -> Poses:
 class Anchor(Stateful):
     """Where the cascade's window lies in the target's box, and the features that suit this face."""
 
-    saved = ("selection", "offset", "weight", "exact", "unseen_for", "accepted", "sightings")
+    saved = ("selection", "offset", "weight", "exact", "unseen_for", "credit", "accepted", "sightings")
 
     def __init__(self, settings: SelectionSettings, cascade: Cascade, warping: bool) -> None:
         self.cascade = cascade
@@ -52,12 +53,19 @@ class Anchor(Stateful):
         """Whether the box is the cascade's own fit of a window, so that the offset needs no measuring."""
         self.unseen_for = 0.0
         """Seconds since the last clear sighting."""
+        self.credit = _FIRST_CREDIT
+        """How long that may be, for a detected face."""
         self.accepted = 0
         self.sightings = 0
 
     @property
     def known(self) -> bool:
         return self.weight > 0
+
+    @property
+    def discredited(self) -> bool:
+        """Whether a detected face has not looked like one for too long, given how well it did before."""
+        return self.exact and self.unseen_for > self.credit
 
     def start(self, frame: Frame, region: Region, exact: bool) -> None:
         if exact:
@@ -93,6 +101,7 @@ class Anchor(Stateful):
         trust, seen = sighting.support / (sighting.support + _HALF_TRUST), sighting.window
         self.sightings += 1
         self.unseen_for = 0.0
+        self.credit += _CREDIT_A_SIGHTING * trust
         if self.sightings % _LESSON_EVERY == 0:
             self.selection.learn(frame, seen, sighting.roll)
         if self.weight < _SETTLED:

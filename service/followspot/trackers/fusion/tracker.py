@@ -36,6 +36,7 @@ _STALE_SECONDS, _ROAM_SECONDS, _CUT_SECONDS = 0.15, 0.35, 1.0
 
 # Evidence over what is needed. Costly checks are made only where they may decide.
 _HOPELESS, _WORTH_COMPARING, _PROMISING, _SAFE = -7.0, -4.0, -2.0, 2.0
+_VOUCHING = 8.0  # the cascade's support that brings back a detected face that it had stopped seeing
 _TAKEN = 0.5  # the share of its area that a returning target may have in common with another
 _LEAST_LIKENESS = -1.0  # log odds that a face found by roaming is the same one
 
@@ -172,6 +173,8 @@ class FusionTracker(Stateful):
         if self.settings.cascade and self.anchor.is_due(self.frames, stale or total < needed + _SAFE):
             sighting = self.anchor.look(frame, outline.pose)
             total += evidence.of_support(sighting.support) if self.anchor.known else 0.0
+        if self.anchor.discredited and (sighting is None or sighting.support < _VOUCHING):
+            return _Candidate(peak, min(total, needed + _HOPELESS))
         if (
             self.settings.appearance
             and total > needed + _WORTH_COMPARING

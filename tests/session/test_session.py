@@ -142,6 +142,13 @@ def test_boxes_that_are_given_one_inside_the_other_are_both_followed(growth):
     assert overlap(results[-1].targets[0].box, faces[-1]) > 0.8
 
 
+@pytest.mark.parametrize("start", ["given", "detected"])
+def test_a_face_that_stays_mostly_outside_the_frame_keeps_a_coasting_box(start):
+    frames, boxes = zip(*(scene(max(150 - 3 * i, -8), 240) for i in range(100)), strict=True)
+    results = play(begin(start, boxes[0]), frames)
+    assert (events(results), results[-1].targets[0].state) == ([("found", 1)], "coasting")
+
+
 def test_many_faces_each_get_one_id():
     places = [(100 + 150 * column, 90 + 150 * row) for row in range(3) for column in range(4)]
     faces = [(x, y, {"scale": 0.6, "picture": other_head() if x % 300 == 100 else None}) for x, y in places]

@@ -20,7 +20,6 @@ _NESTED = 0.7  # the share of the smaller box that lies in the other
 _SAME_SPOT = 0.5  # the overlap from which two boxes are on one thing
 _DOUBLED_SECONDS = 1.0  # two targets on one spot for longer than this are one target
 _SEARCH_SECONDS = 1.5  # after this long unseen, a detected face is left for the finder to bring back
-_RANK_POWER = 1.5  # the odds for the n-th latest target to have gone are divided by n to this power
 _MOST_COMPARED = 16  # unseen targets, latest first, that a new face is compared with
 
 
@@ -117,8 +116,9 @@ class Roster:
             return False
         unseen = [track for track in self.tracks.values() if not track.estimate.seen]
         compared = sorted(unseen, key=lambda track: track.unseen_for)[:_MOST_COMPARED]
+        # The more targets have gone since one did, the less likely it is the one that comes back.
         chances = [track.tracker.resemblance(frame, face) for track in compared]
-        odds = [chance / max(1 - chance, 1e-9) / rank**_RANK_POWER for rank, chance in enumerate(chances, 1)]
+        odds = [chance / max(1 - chance, 1e-9) / rank for rank, chance in enumerate(chances, 1)]
         if odds and max(odds) >= 1:
             track = compared[odds.index(max(odds))]
             self._announce(track, track.resume(frame, face))

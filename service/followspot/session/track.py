@@ -10,8 +10,9 @@ from followspot.session.results import EventType, State, Target, Velocity
 from followspot.stateful import Stateful
 from followspot.trackers.protocol import Estimate, Tracker
 
-# A target with less of its box inside the frame than this has left it.
-_LEAST_VISIBLE = 0.3
+# Shares of its box inside the frame. With less than the first, most of a box is a guess, so the target is
+# coasting; with less than the second it has left.
+_LEAST_TRACKED, _LEAST_VISIBLE = 0.5, 0.2
 _LEAST_SIZE = 1e-3  # pixels
 
 
@@ -76,10 +77,12 @@ class Track(Stateful):
         inside = estimate.region.clipped(frame.width, frame.height)
         # A box larger than the frame has not left it.
         room = min(estimate.region.width, frame.width) * min(estimate.region.height, frame.height)
-        if estimate.seen and inside and inside.area >= _LEAST_VISIBLE * room:
+        visible = inside.area / room if estimate.seen and inside else 0.0
+        if visible >= _LEAST_TRACKED:
             return self._see(estimate)
         self.estimate = estimate._replace(seen=False, confidence=min(estimate.confidence, 0.49))
-        self.unseen_for += elapsed
+        if self.lost or visible < _LEAST_VISIBLE:
+            self.unseen_for += elapsed
         if self.lost or (inside and self.unseen_for <= coast_seconds):
             return None
         self.lost = True

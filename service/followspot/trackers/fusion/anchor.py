@@ -26,8 +26,8 @@ _HALF_TRUST = 6.0  # support
 _FIRST_WEIGHT = 2.0  # of the first box, against 1 for a later one with full trust
 _SETTLED = 5.0  # the weight from which the window's place in the box is fixed
 _PLACE_GAIN, _SIZE_GAIN, _ASPECT_GAIN, _ROLL_GAIN = 0.08, 0.2, 0.4, 0.35  # at full trust
-_EXACT_PULL = 3.5  # times the gains of place and size, where the offset has no error of its own
-_FIRST_CREDIT, _CREDIT_A_SIGHTING = 0.6, 1.5  # seconds; the second at full trust
+_EXACT_PULL = 4.2  # times the gains of place and size, where the offset has no error of its own
+_FIRST_CREDIT, _CREDIT_A_SIGHTING = 0.5, 1.0  # seconds; the second at full trust
 _BOUND = 8.0  # on each number of the offset
 
 

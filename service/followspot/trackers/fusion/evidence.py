@@ -21,7 +21,7 @@ _APPEARANCE, _MOST_APPEARANCE = 0.35, 1.4  # times the templates' log odds, up t
 
 _NEEDED, _NEEDED_LATER = -1.0, 3.2  # to go on believing; and to believe again after a long absence
 _GRACE_SECONDS, _RISE_SECONDS = 0.4, 1.0  # the need stays for the first, and rises over the second
-_FACELESS, _FACELESS_SECONDS = 4.0, 0.5  # more is needed of a detected face that has not looked like one
+_FACELESS, _FACELESS_SECONDS = 3.0, 0.5  # more is needed of a detected face that has not looked like one
 _MOST_BELIEF, _MOST_DOUBT = 5.0, 3.0
 
 _FIRST_USUAL, _FIRST_LATEST = 0.75, 0.52  # shares of the first view's match with itself
@@ -32,7 +32,7 @@ _LEAST = 0.05  # no score is expected to be lower
 
 # The templates' log odds that a returning face must reach: its own usual ones less a margin, within bounds.
 _FIRST_SIMILARITY, _SIMILARITY_RATE = 4.0, 0.5
-_MARGIN, _LEAST_BAR, _MOST_BAR = 4.0, -3.0, 2.5
+_MARGIN, _LEAST_BAR, _MOST_BAR = 4.5, -3.0, 2.5
 
 _HALF_SURE, _SURENESS = 2.5, 0.5  # the evidence at which confidence is 0.75, and its slope
 

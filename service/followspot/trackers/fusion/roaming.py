@@ -19,7 +19,7 @@ _SAME_SIZE_SECONDS = 1.0
 _PATIENCE = 3  # looks at a lead that does not convince
 
 # Deviations of a face that is only briefly hidden: in box sizes a second, log size, and seconds.
-_WALK, _GROWTH, _RECENT_SECONDS = 4.0, 0.5, 2.0
+_WALK, _GROWTH, _RECENT_SECONDS = 5.0, 0.5, 2.0
 
 
 class Roamer(Stateful):

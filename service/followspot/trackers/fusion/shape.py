@@ -13,7 +13,7 @@ from followspot.stateful import Stateful
 _SIZE_GAIN, _ASPECT_GAIN, _ROLL_GAIN = 0.28, 0.22, 0.3
 # Aspect ratio and roll drift, unless each measure also pulls them this far to the first box's.
 _ASPECT_RETURN, _ROLL_RETURN = 0.1, 0.07
-_TREND_GAIN, _TREND_FADE = 0.17, 0.1  # a frame
+_TREND_GAIN, _TREND_FADE = 0.22, 0.1  # a frame
 _SIZE_RATE, _OTHER_RATE = 0.03, 0.06  # a lesson: the others have half as many
 # Between these matches an outline becomes clear: the pull fades to nothing, and the gain rises by this much.
 _CLEAR_FROM, _CLEAR_TO, _CLEAR_GAIN = 0.45, 0.85, 2.0

@@ -38,7 +38,7 @@ _STALE_SECONDS, _ROAM_SECONDS, _CUT_SECONDS = 0.15, 0.35, 1.0
 _HOPELESS, _WORTH_COMPARING, _PROMISING, _SAFE = -7.0, -4.0, -2.0, 2.0
 _VOUCHING = 8.0  # the cascade's support that brings back a detected face that it had stopped seeing
 _TAKEN = 0.5  # the share of its area that a returning target may have in common with another
-_LEAST_LIKENESS = -1.0  # log odds that a face found by roaming is the same one
+_LEAST_LIKENESS = -1.5  # log odds that a face found by roaming is the same one
 
 _REMEMBER_FROM, _SURE = 2.0, 10.0  # evidence: for a view to become a template; of a given or detected box
 _TEMPLATE_SECONDS = 0.3

@@ -5,6 +5,7 @@ python -m tests.benchmarks.fusion --write-baseline    # after a change that is m
 """
 
 import argparse
+import dataclasses
 import json
 from collections import defaultdict
 from functools import partial
@@ -63,7 +64,7 @@ def crowds():
             frame - skipped: {face: change(*box) for face, box in boxes.items()}
             for frame, boxes in sequence.tracks.items()
         }
-        return sequence._replace(tracks=tracks)
+        return dataclasses.replace(sequence, tracks=tracks)
 
     yield sequence, frames
     width = frames[0].shape[1]

@@ -69,6 +69,10 @@ class Region(NamedTuple):
         cos, sin, x, y = math.cos(roll), math.sin(roll), other.x - self.x, other.y - self.y
         return x * cos + y * sin, y * cos - x * sin
 
+    def distance_to(self, other: Region) -> float:
+        """Between the centres, in sizes of this region."""
+        return math.hypot(other.x - self.x, other.y - self.y) / self.size
+
     def reshaped(self, log_size: float, log_aspect: float) -> Region:
         """With its size and its aspect ratio multiplied by the exponentials of these."""
         across, down = math.exp(log_size + log_aspect / 2), math.exp(log_size - log_aspect / 2)

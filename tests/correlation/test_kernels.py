@@ -83,9 +83,9 @@ def test_a_lesson_is_one_confined_step_of_whitened_descent():
     old, sample = 1e-4 * MAPS[0], forward(MAPS[1])
     shifts, cells = np.fft.fftfreq(GRID, 1 / GRID), np.arange(GRID) - (GRID - 1) / 2
     bell = np.exp(-((shifts - 2.5) ** 2 + (shifts[:, None] + 1) ** 2) / (2 * 1.5**2))
-    gain = 1 / ((abs(sample) ** 2).sum(axis=(0, 3)) + 50)
+    gain = 1 / ((abs(sample) ** 2).sum(axis=(0, 3)) + 120)
     error = (np.fft.rfft2(bell) - (forward(old).conj() * sample).sum(axis=(0, 3))) * gain
-    radii = (cells / (1.2 * 5)) ** 2 + (cells[:, None] / (1.2 * 3)) ** 2
+    radii = (cells / (1.12 * 5)) ** 2 + (cells[:, None] / (1.12 * 3)) ** 2
     step = back(sample * error.conj()[..., None]) * (np.maximum(1 - radii**2 / 8, 0) ** 8)[..., None]
     effect = (forward(step).conj() * sample).sum(axis=(0, 3))
     length = (effect * error.conj()).real.sum() / (abs(effect) ** 2 * gain).sum()

@@ -178,7 +178,7 @@ export interface components {
         FusionSettings: {
             /**
              * @description The share of its error that the correlation filter mends in one lesson.
-             * @default 0.12
+             * @default 0.14
              */
             learning_rate?: number;
             /**
@@ -383,7 +383,7 @@ export interface components {
             finder?: components["schemas"]["FinderSettings"];
             /**
              * @default {
-             *       "learning_rate": 0.12,
+             *       "learning_rate": 0.14,
              *       "colour": true,
              *       "scale": true,
              *       "roll": true,

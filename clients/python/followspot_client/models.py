@@ -306,7 +306,7 @@ class FisherReport(BaseModel):
 class FusionSettings(BaseModel):
     """The default tracker. Each part can be switched off, to see what it earns."""
 
-    learning_rate: float = 0.12
+    learning_rate: float = 0.14
     """The share of its error that the correlation filter mends in one lesson."""
     colour: bool = True
     """Whether the colours of the target and its surroundings help to place it."""

@@ -25,8 +25,8 @@ from followspot.lanes import LANES, Lanes, load, spread, store, total
 SHAPE = (GROUPS, *SPECTRUM_SHAPE)
 
 _FREQUENCIES = GRID * HALF
-_STIFFNESS = 50.0  # added to each frequency's power, so that weak ones are not fitted
-_MASK_REACH = 1.2  # half box sizes from the centre at which the mask has fallen to 1/e
+_STIFFNESS = 120.0  # added to each frequency's power, so that weak ones are not fitted
+_MASK_REACH = 1.12  # half box sizes from the centre at which the mask has fallen to 1/e
 
 
 @kernel

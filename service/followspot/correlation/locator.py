@@ -16,10 +16,10 @@ from followspot.imaging.patches import sample_colour
 from followspot.jit import Doubles, Floats, Ints, inlined, kernel
 from followspot.stateful import Stateful
 
-_TARGET_CELLS = 9.2  # across a square target, so the patch covers 3.5 times its size
-_SQUARING = 0.2  # how far a long target is squeezed towards a square, on a log scale
+_TARGET_CELLS = 9.0  # across a square target, so the patch covers 3.5 times its size
+_SQUARING = 0.3  # how far a long target is squeezed towards a square, on a log scale
 _LONGEST = 2.2  # the most that a side exceeds _TARGET_CELLS by, as a factor
-_BELL = 1.0  # cells: the deviation of the answer that the filter is taught
+_BELL = 0.95  # cells: the deviation of the answer that the filter is taught
 _FIRST_LESSONS = 4
 _NOBODY = np.zeros((0, 4))
 

@@ -19,7 +19,8 @@ _RIVAL, _USUAL_RIVAL = 5.5, 0.3  # lost for the second best peak, by its share o
 _CASCADE, _HALF_SUPPORT = 3.0, 2.0  # the most that is gained from the cascade; the support for half of it
 _APPEARANCE, _MOST_APPEARANCE = 0.35, 1.4  # times the templates' log odds, up to this much
 
-_NEEDED, _NEEDED_LATER = -1.0, 3.2  # to go on believing; and to believe again after a long absence
+_NEEDED, _NEEDED_LATER = -1.0, 0.5  # to go on believing; and to believe again after a long absence
+_FAR, _FAR_SIZES = 3.0, 4.0  # and so much more, at so many box sizes from the last sighting
 _GRACE_SECONDS, _RISE_SECONDS = 0.4, 1.0  # the need stays for the first, and rises over the second
 _FACELESS, _FACELESS_SECONDS = 3.0, 0.5  # more is needed of a detected face that has not looked like one
 _MOST_BELIEF, _MOST_DOUBT = 5.0, 3.0
@@ -118,12 +119,11 @@ class Evidence(Stateful):
         self.latest_colour += (self.usual_colour - self.latest_colour) * rate
 
 
-def needed(unseen_for: float, faceless_for: float) -> float:
-    """The evidence that a frame must give. The longer the search, the more chances of a false match."""
+def needed(unseen_for: float, faceless_for: float, distance: float) -> float:
+    """The evidence that a frame must give. A longer or wider search has more chances of a false match."""
     absence = min(max(unseen_for - _GRACE_SECONDS, 0) / _RISE_SECONDS, 1)
-    return (
-        _NEEDED + (_NEEDED_LATER - _NEEDED) * absence + _FACELESS * min(faceless_for / _FACELESS_SECONDS, 1)
-    )
+    search = _NEEDED_LATER - _NEEDED + _FAR * min(distance / _FAR_SIZES, 1)
+    return _NEEDED + search * absence + _FACELESS * min(faceless_for / _FACELESS_SECONDS, 1)
 
 
 def of_support(support: float) -> float:

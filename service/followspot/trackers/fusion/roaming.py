@@ -13,7 +13,7 @@ _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 _STRIDES = (0.7549, 0.5698)  # Roberts' low-discrepancy sequence
 _NEAREST = 1.6  # box sizes: one look covers what is nearer
 _SPEED = 8.0  # box sizes a second that the target may have gone
-_HOME_EVERY, _ROLLED_EVERY = 4, 3  # looks
+_HOME_EVERY, _ROLLED_EVERY = 2, 3  # looks
 _SCALES = (1.0, 1.3, 1.0, 0.77, 1.0)
 _SAME_SIZE_SECONDS = 1.0
 _PATIENCE = 3  # looks at a lead that does not convince
@@ -68,10 +68,14 @@ class Roamer(Stateful):
         scale = _SCALES[turn % len(_SCALES)] if unseen_for > _SAME_SIZE_SECONDS else 1.0
         return Region(x, y, home.width * scale, home.height * scale)
 
+    def distance(self, region: Region) -> float:
+        """From the last sighting, in box sizes."""
+        return _region(self.home).distance_to(region)
+
     def closeness(self, region: Region, unseen_for: float) -> float:
         """From 0 to 1: how well a box continues the last sighting, in place, size and time."""
         home = _region(self.home)
-        walk = math.hypot(region.x - home.x, region.y - home.y) / (home.size * (1 + _WALK * abs(unseen_for)))
+        walk = home.distance_to(region) / (1 + _WALK * abs(unseen_for))
         growth = math.log(region.size / home.size) / _GROWTH
         return math.exp(-(walk**2 + growth**2 + (unseen_for / _RECENT_SECONDS) ** 2) / 2)
 

@@ -9,7 +9,7 @@ from followspot.settings import Settings
 class FusionSettings(Settings):
     """The default tracker. Each part can be switched off, to see what it earns."""
 
-    learning_rate: float = Field(default=0.12, ge=0, le=1)
+    learning_rate: float = Field(default=0.14, ge=0, le=1)
     """The share of its error that the correlation filter mends in one lesson."""
     colour: bool = True
     """Whether the colours of the target and its surroundings help to place it."""

@@ -14,6 +14,7 @@ _SIZE_GAIN, _ASPECT_GAIN, _ROLL_GAIN = 0.28, 0.22, 0.3
 # Aspect ratio and roll drift, unless each measure also pulls them this far to the first box's.
 _ASPECT_RETURN, _ROLL_RETURN = 0.1, 0.07
 _TREND_GAIN, _TREND_FADE = 0.22, 0.1  # a frame
+_TREND_NOISE = 0.002  # log size a frame: so much of a trend is ignored
 _SIZE_RATE, _OTHER_RATE = 0.03, 0.06  # a lesson: the others have half as many
 # Between these matches an outline becomes clear: the pull fades to nothing, and the gain rises by this much.
 _CLEAR_FROM, _CLEAR_TO, _CLEAR_GAIN = 0.45, 0.85, 2.0
@@ -63,8 +64,8 @@ class Shape(Stateful):
         Carrying a trend in size forward ends the lag behind someone who walks up to the camera. It also
         carries errors forward, so it is only for a target whose size the cascade holds: an `anchored` one.
         """
-        if anchored:
-            self.trend = min(max(self.trend * (1 - _TREND_FADE) + _TREND_GAIN * outline.growth, -1), 1)
+        self.trend = min(max(self.trend * (1 - _TREND_FADE) + _TREND_GAIN * outline.growth, -1), 1)
+        carried = math.copysign(max(abs(self.trend) - _TREND_NOISE, 0.0), self.trend) if anchored else 0.0
         (region, roll), change, squeeze = outline.mapped, (outline.growth, 0.0, 0.0), 0.0
         clarity = min(max(outline.match - _CLEAR_FROM, 0.0) / (_CLEAR_TO - _CLEAR_FROM), 1.0)
         trust, doubt = 1 + _CLEAR_GAIN * clarity, 1 - clarity
@@ -75,7 +76,7 @@ class Shape(Stateful):
             measured, _ = self.templates.measure(outline.gradients, change, ASPECT)
             strayed = min(max(region.log_aspect - self.first_aspect, -1), 1)
             squeeze = _ASPECT_GAIN * trust * measured - _ASPECT_RETURN * doubt * strayed
-        return Pose(region.reshaped(outline.growth + self.trend * anchored, squeeze), roll)
+        return Pose(region.reshaped(outline.growth + carried, squeeze), roll)
 
     def learn(self, outline: Outline, pose: Pose, turn: int) -> None:
         """Take it that the target has `pose`. Called on odd turns."""

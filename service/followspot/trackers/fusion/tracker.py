@@ -1,6 +1,5 @@
 """One frame of the fusion tracker: propose a place, judge it, refine the pose, and learn."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,11 +22,12 @@ from followspot.trackers.protocol import Estimate
 from followspot.trackers.reports import TrackerReport
 
 _NOISE = Noise(position_error=0.008, size_error=0.016, aspect_error=0.05)
-_COLOUR_WEIGHT = 0.58  # of the colour score, beside the filter's answer
+_COLOUR_WEIGHT = 0.68  # of the colour score, beside the filter's answer
 _LEAD = 0.2  # the share of the predicted move that a search makes: a quick target often turns back
 
 # How far from a search's centre a peak is expected, in box sizes: by the recent moves, or when roaming.
 _STILL_REACH, _REACH_A_MOVE, _ROAMING_REACH = 0.7, 1.2, 2.5
+_OFF_CENTRE, _PLAIN = 0.4, 5.0  # a peak this many box sizes out, with less evidence, gets a second look
 _FIRST_MOVE, _MOVE_RATE = 0.3, 0.2
 
 # Seconds unseen: after which a target must show that it is the same one, and is searched for rather than
@@ -100,9 +100,11 @@ class FusionTracker(Stateful):
         if self.scene.is_cut(frame):
             self.unseen_for = max(self.unseen_for, _CUT_SECONDS)
             self.evidence.doubt()
-        needed = evidence.needed(self.unseen_for, self.anchor.wait(elapsed))
         centre, roaming = self._predict(elapsed), self.unseen_for > _ROAM_SECONDS
         peak = self._roam(frame, others) if roaming else self._follow(frame, centre, others)
+        needed = evidence.needed(
+            self.unseen_for, self.anchor.wait(elapsed), self.roamer.distance(peak.region)
+        )
         candidate = self._judge(frame, peak, needed, others)
         surplus = candidate.evidence - needed
         if not self.evidence.weigh(surplus) or candidate.outline is None:
@@ -111,8 +113,7 @@ class FusionTracker(Stateful):
         if roaming:
             self.motion.start(peak.region)
         else:
-            move = math.hypot(peak.region.x - centre.x, peak.region.y - centre.y) / centre.size
-            self.usual_move += (move - self.usual_move) * _MOVE_RATE
+            self.usual_move += (centre.distance_to(peak.region) - self.usual_move) * _MOVE_RATE
         self._accept(frame, candidate, candidate.outline)
         return self._estimate(True, candidate.evidence)
 
@@ -152,7 +153,12 @@ class FusionTracker(Stateful):
 
     def _follow(self, frame: Frame, centre: Region, others: Sequence[Region]) -> Peak:
         view = self.locator.view(frame, self.roamer.lead or centre, self.roll)
-        return self.locator.find(view, _STILL_REACH + _REACH_A_MOVE * abs(self.usual_move), others)
+        peak = self.locator.find(view, _STILL_REACH + _REACH_A_MOVE * abs(self.usual_move), others)
+        if view.centre.distance_to(peak.region) < _OFF_CENTRE or self.evidence.of_peak(peak) > _PLAIN:
+            return peak
+        # The view fades towards its edges, so a target that has gone far is seen better from there.
+        closer = self.locator.find(self.locator.view(frame, peak.region, self.roll), _STILL_REACH, others)
+        return max(peak, closer, key=self.evidence.of_peak)
 
     def _roam(self, frame: Frame, others: Sequence[Region]) -> Peak:
         lead, far = self.roamer.lead, self.settings.roaming and not self.detected
@@ -213,7 +219,7 @@ class FusionTracker(Stateful):
 
     def _accept(self, frame: Frame, candidate: _Candidate, outline: Outline) -> None:
         peak, sighting = candidate.peak, candidate.sighting
-        measured = self.shape.refine(outline, self.frames, anchored=self.anchor.exact)
+        measured = self.shape.refine(outline, self.frames, anchored=self.anchor.holding)
         if sighting is not None and sighting.support > CLEAR:
             measured = self.anchor.correct(frame, measured, sighting)
         pose = Pose(self._place(measured.region), measured.roll if self.settings.roll else 0.0)

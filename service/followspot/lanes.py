@@ -144,6 +144,19 @@ def gather(_: Any, array: Any, indices: Any) -> Any:
 
 
 @_operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line at a flat index. It is only a hint, and is harmless outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        # For reading, into every level of the data cache.
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), emit
+
+
+@_operation
 def spread(_: Any, value: Any) -> Any:
     """A float or an integer in every lane."""
     lanes = _FLOATS if isinstance(value, types.Float) else _INTS

@@ -14,6 +14,7 @@ from followspot.lanes import (
     lane_numbers,
     maximum,
     minimum,
+    prefetch,
     spread,
     store,
     to_float,
@@ -24,6 +25,7 @@ BLUE_LUMA, GREEN_LUMA, RED_LUMA = 0.114, 0.587, 0.299
 
 # From this many frame pixels to a patch pixel, along a side, one bilinear sample would alias.
 _ALIASING_STEP = 2.0
+_ROWS_AHEAD = 5  # of the patch: a frame is seldom in the cache, and a gather waits for one miss at a time
 
 
 @inlined
@@ -59,6 +61,15 @@ def _colour_between(pixels: Bytes, x: Lanes, y: Lanes, gap: int) -> tuple[Lanes,
 
 
 @inlined
+def _fetch(pixels: Bytes, x: float, y: float, gap: int) -> None:
+    """Bring the pixels round a point into the cache."""
+    rows, columns, channels = pixels.shape
+    at = (int(min(max(y, 0.0), rows)) * columns + int(min(max(x, 0.0), columns))) * channels
+    prefetch(pixels, at)
+    prefetch(pixels, at + gap * columns * channels)
+
+
+@inlined
 def _blend(a: Lanes, b: Lanes, c: Lanes, d: Lanes, across: Lanes, down: Lanes) -> Lanes:
     """Interpolate the lowest bytes of four corners, given row by row."""
     upper, lower = to_float(a & 255), to_float(c & 255)
@@ -81,9 +92,19 @@ def sample_colour(frame: Frame, region: Region, roll: float, rows: int, columns:
     taps = 2 if fine and max(step_x, step_y) > _ALIASING_STEP else 1
     widest = min(frame.pixels.shape[0], frame.pixels.shape[1]) - 1
     gap = 1 if fine else min(max(int(min(step_x, step_y) / 2 + 0.5), 1), widest)
+    parts = int(min(abs(step_x), 3.0)) + 1  # about as many as the cache lines under a block
     plane, share = patch[0].size, 1 / (taps * taps)
     for row in range(rows):
         for column in range(0, columns, LANES):
+            ahead = (row + _ROWS_AHEAD - rows / 2) * step_y
+            for part in range(parts):
+                along = (column + (part + 0.5) * LANES / parts - columns / 2) * step_x
+                _fetch(
+                    frame.pixels,
+                    centre_x + along * cos - ahead * sin,
+                    centre_y + along * sin + ahead * cos,
+                    gap,
+                )
             blue = green = red = spread(0.0)
             for tap in range(taps * taps):
                 u = (to_float(lane_numbers()) + (column + (tap % taps + 0.5) / taps - columns / 2)) * step_x

@@ -49,13 +49,16 @@ class Motion(Stateful):
     def __init__(self, noise: Noise) -> None:
         self.noise = noise
         self.filters = np.zeros((4, 5))
+        self._region: Region | None = None
 
     @property
     def region(self) -> Region:
-        x, y, log_size, log_aspect = self.filters[:, VALUE].tolist()
-        size = math.exp(min(max(log_size, _SIZE_BOUNDS[0]), _SIZE_BOUNDS[1]))
-        stretch = math.exp(min(max(log_aspect, -_ASPECT_BOUND), _ASPECT_BOUND) / 2)
-        return Region(x, y, size * stretch, size / stretch)
+        if self._region is None:
+            x, y, log_size, log_aspect = self.filters[:, VALUE].tolist()
+            size = math.exp(min(max(log_size, _SIZE_BOUNDS[0]), _SIZE_BOUNDS[1]))
+            stretch = math.exp(min(max(log_aspect, -_ASPECT_BOUND), _ASPECT_BOUND) / 2)
+            self._region = Region(x, y, size * stretch, size / stretch)
+        return self._region
 
     @property
     def velocity(self) -> tuple[float, float]:
@@ -69,7 +72,7 @@ class Motion(Stateful):
 
     def start(self, region: Region) -> None:
         """Place the target, at rest."""
-        self.filters[:] = 0
+        self.filters[:], self._region = 0, None
         self.filters[:, VALUE] = _measurement(region)
         self.filters[:, VALUE_VARIANCE] = self._errors(region)
         self.filters[:LOG_SIZE, RATE_VARIANCE] = (_FIRST_SPEED * region.size) ** 2
@@ -86,7 +89,7 @@ class Motion(Stateful):
             row[RATE_VARIANCE] += push
         rows[LOG_SIZE][VALUE_VARIANCE] += noise.size_drift**2 * step
         rows[LOG_ASPECT][VALUE_VARIANCE] += noise.aspect_drift**2 * step
-        self.filters[:] = rows
+        self.filters[:], self._region = rows, None
         return self.region
 
     def correct(self, measured: Region, doubt: float = 1.0) -> Region:
@@ -102,7 +105,7 @@ class Motion(Stateful):
             row[RATE_VARIANCE] -= rate_gain * row[COVARIANCE]
             row[COVARIANCE] *= 1 - gain
             row[VALUE_VARIANCE] *= 1 - gain
-        self.filters[:] = rows
+        self.filters[:], self._region = rows, None
         return self.region
 
     def coast(self, elapsed: float) -> None:
@@ -113,6 +116,7 @@ class Motion(Stateful):
         self.filters[:LOG_SIZE, :VALUE_VARIANCE] *= factor
         self.filters[:LOG_SIZE, VALUE_VARIANCE:] *= factor * factor
         self.filters[LOG_SIZE, VALUE] += math.log(factor)
+        self._region = None
 
     def report(self) -> MotionReport:
         x, y, log_size, log_aspect = (

@@ -28,7 +28,19 @@ def kernel(function: _Function) -> _Function:
     A kernel that another calls is inlined. Otherwise the call would go to whichever compiled copy was
     loaded first, and the copies round differently: results would depend on what was in the cache.
     """
-    compiler = numba.njit(cache=True, nogil=True, forceinline=True, fastmath=_FAST_MATH, error_model="numpy")
+    return _compile(function, nogil=True)
+
+
+def brief_kernel(function: _Function) -> _Function:
+    """A kernel that runs on every frame, for tens of microseconds at most. It keeps the GIL.
+
+    Handing the GIL to another thread and getting it back takes longer than that.
+    """
+    return _compile(function, nogil=False)
+
+
+def _compile(function: _Function, nogil: bool) -> _Function:
+    compiler = numba.njit(cache=True, nogil=nogil, forceinline=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(_Function, compiler(function))
 
 

@@ -87,7 +87,7 @@ def test_a_region_is_in_pixels_of_the_picture_however_small_that_was_decoded():
 @either_kind
 def test_grey_is_opencvs(image):
     expected = cv2.cvtColor(as_colour(image).astype(np.uint8), cv2.COLOR_BGR2GRAY)
-    grey = sample_grey(frame_from_array(image), WHOLE, 0.0, 96, 128)
+    grey = sample_grey(frame_from_array(image), WHOLE, 0.0, 96, 128, True)
     assert grey.dtype == np.uint8
     assert np.abs(grey - expected.astype(int)).max() <= 1
     assert np.mean(grey != expected) < 0.01

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
-import cv2
 import numpy as np
 
 from followspot.geometry import Region
 from followspot.imaging.decoding import REDUCTIONS
 from followspot.imaging.frame import Frame
-from followspot.jit import Bytes, Doubles, inlined, kernel
+from followspot.imaging.patches import sample_grey, whole
+from followspot.jit import Bytes, Doubles, brief_kernel, inlined
 from followspot.stateful import Stateful
 
 CELLS = 48  # along each side of the picture, whatever its size and shape
@@ -38,11 +37,7 @@ class Changes(Stateful):
 
     def look(self, frame: Frame, now: float, threshold: int) -> bool:
         """Take in a frame. Returns whether the camera is still."""
-        pixels: Any = frame.pixels
-        small = cv2.resize(pixels, self.references.shape[1:])
-        grey: Any = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
-        # A camera's exposure drifts, and that moves nothing.
-        grey = cv2.convertScaleAbs(grey, alpha=_BRIGHTNESS / max(cv2.mean(grey)[0], _DARKEST))
+        grey = _samples(frame)
         size = min(max(round(-math.log2(frame.zoom)), 0), len(REDUCTIONS) - 1)
         return _compare(grey, self.references[size], self.changed_at, now, threshold) < _STEADY_SHARE
 
@@ -60,7 +55,18 @@ def _cell(share: float) -> int:
     return min(max(int(share * CELLS), 0), CELLS - 1)
 
 
-@kernel
+@brief_kernel
+def _samples(frame: Frame) -> Bytes:
+    """Brought to a usual brightness: a camera's exposure drifts, and that moves nothing."""
+    grey = sample_grey(frame, whole(frame), 0.0, CELLS * _SAMPLES, CELLS * _SAMPLES, False)
+    levels = grey.ravel()
+    gain = np.float32(_BRIGHTNESS / max(levels.sum() / len(levels), _DARKEST))
+    for index in range(len(levels)):
+        levels[index] = min(levels[index] * gain, np.float32(255))
+    return grey
+
+
+@brief_kernel
 def _compare(grey: Bytes, reference: Bytes, changed_at: Doubles, now: float, threshold: int) -> float:
     """Update the times and the reference. Returns the share of textured cells that changed lately."""
     for row in range(CELLS):

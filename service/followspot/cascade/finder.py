@@ -30,6 +30,7 @@ from followspot.stateful import Stateful
 
 _REFRESH_SECONDS = 5.0  # even a still tile is scanned this often, since a change can be too faint to notice
 _SOONEST = 0.3  # share of `sweep_seconds` after which a changed tile may be scanned again
+_SIZE_POWER, _RELAXED_SIZE_POWER = 0.5, 1.3  # a tile's urgency grows by this power of its windows' size
 _DOOR_SECONDS, _DOOR_FAVOUR = 10.0, 4.0  # for so long after giving a face, a tile is so much more urgent
 _STEP_SECONDS = (1 / 240, 0.5)  # the least and most time that one frame stands for
 
@@ -45,6 +46,7 @@ _DETAIL_SECONDS = 0.11  # a large frame is asked for in its finest detail at mos
 
 # While the faces stay the same, large frames are swept only in bursts, and decoded small in between.
 _ALERT_SECONDS = 5.0  # after a newcomer, before that begins
+_LARGE_SHARE = 0.5  # of the relaxed work: the rest goes on decoding some frames in detail
 _BURST_SECONDS, _RELAXED_DETAIL_SECONDS = 0.11, 0.38
 
 
@@ -56,8 +58,8 @@ class FinderSettings(Settings):
     windows_per_second: int = Field(default=1_500_000, ge=10_000, le=20_000_000)
     """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
     relaxed_windows_per_second: int = Field(default=400_000, ge=10_000, le=20_000_000)
-    """The same while some target is in view and no new face has come for 5 seconds. It slows the search
-    only when much of the picture changes, as when the camera moves."""
+    """The same while some target is in view and no new face has come for 5 seconds; frames over a megapixel get
+    half. It slows the search only when much of the picture changes, as when the camera moves."""
     change_threshold: int = Field(default=12, ge=-1, le=255)
     """The difference, in grey levels, that counts as a change; with -1, everything always does."""
     sure_support: float = Field(default=35.0, gt=0, le=288)
@@ -172,7 +174,8 @@ class FaceFinder(Stateful):
     def _work_a_second(self, pyramid: Pyramid) -> float:
         sweep = (pyramid.windows + _TILE_WORK * len(pyramid.tiles)) * (1 + _LEAD_SHARE)
         settings = self.settings
-        relaxed = settings.relaxed_windows_per_second if self._relaxed else math.inf
+        share = _LARGE_SHARE if self.width * self.height > _LARGE_FRAME else 1.0
+        relaxed = share * settings.relaxed_windows_per_second if self._relaxed else math.inf
         return min(sweep / settings.sweep_seconds, settings.windows_per_second, relaxed)
 
     def _due_tiles(self, pyramid: Pyramid) -> NDArray[np.intp]:
@@ -182,8 +185,9 @@ class FaceFinder(Stateful):
         periods = np.where(changed, _SOONEST * self.settings.sweep_seconds, _REFRESH_SECONDS)
         lateness = (self.now - scanned_at) / periods
         due = (lateness >= 1).nonzero()[0]
+        power = _RELAXED_SIZE_POWER if self._relaxed else _SIZE_POWER
         favour = np.where(self.now - self.found_at[due] < _DOOR_SECONDS, _DOOR_FAVOUR, 1.0)
-        return due[(-lateness[due] * np.sqrt(pyramid.scales[due]) * favour).argsort(kind="stable")]
+        return due[(-lateness[due] * pyramid.scales[due] ** power * favour).argsort(kind="stable")]
 
     def _search_tile(self, frame: Frame, pyramid: Pyramid, tile: int, faces: list[Region]) -> float:
         """Add the faces that a tile confirms to `faces`. Returns the work."""

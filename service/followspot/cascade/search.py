@@ -105,7 +105,7 @@ def search(
     """
     radius = min(max(radius, 0), LARGEST_RADIUS)
     x, y, log_width, log_height, turn, accepted, support, depth = _search(
-        cascade, frame, window, roll, poses, radius, enough
+        cascade, frame, window, roll, poses, radius, float(enough)
     )
     x, y = x * window.width / cascade.width, y * window.height / cascade.height
     cos, sin = math.cos(roll), math.sin(roll)
@@ -146,7 +146,7 @@ def surroundings(
     rows = int(((cascade.height + 2 * radius) * poses.stretch + 2 * poses.shift) * _DETAIL) + 4
     width = window.width * columns / (cascade.width * _DETAIL)
     height = window.height * rows / (cascade.height * _DETAIL)
-    grey = sample_grey(frame, Region(window.x, window.y, width, height), roll, rows, columns)
+    grey = sample_grey(frame, Region(window.x, window.y, width, height), roll, rows, columns, True)
     return grey.reshape((rows, columns, 1))
 
 

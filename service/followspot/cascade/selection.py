@@ -22,7 +22,7 @@ from followspot.cascade.search import (
 )
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
-from followspot.jit import Doubles, Flags, Floats, inlined, kernel
+from followspot.jit import Doubles, Flags, Floats, brief_kernel, inlined, kernel
 from followspot.lanes import LANES, spread, total, where
 from followspot.settings import Settings
 from followspot.stateful import Stateful
@@ -199,7 +199,7 @@ def _unreliability(counts: Floats, rule: int) -> Doubles:
     return scores
 
 
-@kernel
+@brief_kernel
 def _prune(
     cascade: Cascade,
     stage: int,

@@ -2,9 +2,8 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from followspot.cascade.change import ANY, BROAD, CELLS
@@ -12,7 +11,8 @@ from followspot.cascade.model import Cascade
 from followspot.cascade.scan import STEP, scan
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
-from followspot.jit import Bytes, Doubles, Ints, inlined, kernel
+from followspot.imaging.patches import sample_grey
+from followspot.jit import Bytes, Doubles, Ints, brief_kernel, inlined, kernel
 from followspot.lanes import LANES, bits, load
 
 MOST_TILES = 2048
@@ -87,7 +87,7 @@ def _plane(pyramid: Pyramid, pitch: float) -> int:
     return BROAD if window > _BROAD_WINDOW * math.sqrt(pyramid.width * pyramid.height) / CELLS else ANY
 
 
-@kernel
+@brief_kernel
 def latest_changes(pyramid: Pyramid, changed_at: Doubles) -> Doubles:
     """For each tile, the latest time among the cells that affect it."""
     tiles, latest = pyramid.tiles, np.empty(len(pyramid.tiles))
@@ -115,7 +115,7 @@ class Wanted(NamedTuple):
     """In windows, counting those that share a block with a wanted one; 0 if none is wanted."""
 
 
-@kernel
+@brief_kernel
 def wanted_windows(pyramid: Pyramid, index: int, changed_at: Doubles, since: float, known: Doubles) -> Wanted:
     """A tile's windows that have changed `since`, less those on a `known` region of about their size."""
     tile = pyramid.tiles[index]
@@ -180,34 +180,24 @@ def _between(middle: float, half: float, pitch: float, count: int) -> tuple[np.u
 
 def find_leads(cascade: Cascade, frame: Frame, wanted: Wanted) -> list[Region]:
     """The wanted windows that get far in the cascade, and further than their neighbours; the best first."""
-    marks, x, y, scale, _ = wanted
+    _, x, y, scale, _ = wanted
     width, height = cascade.width * scale, cascade.height * scale
-    columns, rows = (marks.shape[1] - 1) * STEP + cascade.width, (len(marks) - 1) * STEP + cascade.height
-    grey = _shrunken(frame, x - width / 2, y - height / 2, scale, columns, rows)
-    stages = len(cascade.stage_ends)
-    passed = scan(cascade, grey, marks, 0, 0, _LEAST_DEVIATION, stages)
-    peaks = sorted(_peaks(passed, math.ceil(_LEAD_STAGES * stages)).tolist(), reverse=True)
+    peaks = sorted(_scan_tile(cascade, frame, wanted).tolist(), reverse=True)
     return [
         Region(x + column * STEP * scale, y + row * STEP * scale, width, height) for _, row, column in peaks
     ]
 
 
-def _shrunken(frame: Frame, x: float, y: float, scale: float, columns: int, rows: int) -> Bytes:
-    """Grey pixels `scale` apart, from the corner x, y on. Outside the frame, they repeat its edge."""
-    pixels: Any = frame.pixels
-    pitch = scale * frame.zoom
-    left, top = round(x * frame.zoom), round(y * frame.zoom)
-    part = pixels[
-        max(top, 0) : top + math.ceil(rows * pitch), max(left, 0) : left + math.ceil(columns * pitch)
-    ]
-    if min(part.shape[:2]) < pitch:
-        return np.zeros((rows, columns), np.uint8)
-    small = cv2.resize(part, None, fx=1 / pitch, fy=1 / pitch)
-    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
-    before, above = round(max(-left, 0) / pitch), round(max(-top, 0) / pitch)
-    after, below = max(columns - before - grey.shape[1], 0), max(rows - above - len(grey), 0)
-    padded: Any = cv2.copyMakeBorder(grey, above, below, before, after, cv2.BORDER_REPLICATE)
-    return padded  # type: ignore[no-any-return]
+@kernel
+def _scan_tile(cascade: Cascade, frame: Frame, wanted: Wanted) -> Ints:
+    marks, x, y, scale, _ = wanted
+    across, down = (marks.shape[1] - 1) * STEP, (len(marks) - 1) * STEP
+    columns, rows = across + cascade.width, down + cascade.height
+    covered = Region(x + across * scale / 2, y + down * scale / 2, columns * scale, rows * scale)
+    grey, stages = sample_grey(frame, covered, 0.0, rows, columns, False), len(cascade.stage_ends)
+    return _peaks(
+        scan(cascade, grey, marks, 0, 0, _LEAST_DEVIATION, stages), math.ceil(_LEAD_STAGES * stages)
+    )
 
 
 @kernel

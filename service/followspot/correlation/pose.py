@@ -14,7 +14,7 @@ from followspot.correlation.gradients import BIN_ANGLE, count_directions, smooth
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
 from followspot.imaging.patches import sample_colour
-from followspot.jit import Floats, Ints, inlined, kernel
+from followspot.jit import Floats, Ints, brief_kernel, inlined, kernel
 from followspot.lanes import (
     LANES,
     from_next,
@@ -70,7 +70,7 @@ class PoseTemplates(Stateful):
         _learn(outlines, change, axis, STEPS[axis], self.templates, rate)
 
 
-@kernel
+@brief_kernel
 def map_outlines(frame: Frame, region: Region, roll: float) -> Floats:
     """Gradient directions round a box. Each cell's are normalised, and have a mean of zero."""
     field = Region(region.x, region.y, region.width * _FIELD, region.height * _FIELD)
@@ -137,13 +137,13 @@ def _dot(first: Floats, second: Floats) -> float:
     return float(total(sums))
 
 
-@kernel
+@brief_kernel
 def _matches(outlines: Floats, change: Change, axis: int, step: float, templates: Floats) -> Change:
     new, old = _either_side(outlines, change, axis, step), templates[axis]
     return (_dot(old[0], new[0]) + _dot(old[1], new[1])) / 2, _dot(old[0], new[1]), _dot(old[1], new[0])
 
 
-@kernel
+@brief_kernel
 def _learn(outlines: Floats, change: Change, axis: int, step: float, templates: Floats, rate: float) -> None:
     new, old = _either_side(outlines, change, axis, step), templates[axis]
     for at in range(0, new.size, LANES):

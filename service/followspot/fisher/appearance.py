@@ -10,7 +10,7 @@ from followspot.fisher.features import Features, local_features, measure
 from followspot.fisher.templates import Templates
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
-from followspot.jit import Floats, Ints, kernel
+from followspot.jit import Floats, Ints, brief_kernel
 from followspot.lanes import LANES, load, spread, square_root, store
 from followspot.stateful import Stateful
 from followspot.trackers.reports import FisherReport
@@ -127,7 +127,7 @@ def _draw_features(random: np.random.Generator) -> Features:
     return local_features(_WINDOW, _CHANNELS, centres[:, None], sizes[:, None], np.ones(1, np.int32))
 
 
-@kernel
+@brief_kernel
 def _centre(values: Floats, channels: Ints, in_box: int) -> None:
     """Take each plane's neutral level off. For colour that is the box's own, which cancels a tint."""
     windows = values.shape[1]
@@ -145,7 +145,7 @@ def _centre(values: Floats, channels: Ints, in_box: int) -> None:
             store(values, start, load(values, start) - load(neutral, channel * LANES))
 
 
-@kernel
+@brief_kernel
 def _distances(
     values: Floats, templates: Floats, weights: Floats, cue_starts: Ints, cues: Floats, plain: Floats
 ) -> Floats:

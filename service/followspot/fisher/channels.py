@@ -6,7 +6,7 @@ from followspot.geometry import Region
 from followspot.imaging.frame import Frame
 from followspot.imaging.integral import integrate
 from followspot.imaging.patches import BLUE_LUMA, GREEN_LUMA, RED_LUMA, sample_colour
-from followspot.jit import Bytes, Floats, Ints, inlined, kernel
+from followspot.jit import Bytes, Floats, Ints, brief_kernel, inlined
 from followspot.lanes import LANES, Lanes, load, maximum, spread, square_root, store, to_int, total
 
 CHANNELS = 9
@@ -31,7 +31,7 @@ def _edge(along: Lanes, slope: Lanes, scale: Lanes) -> Lanes:
     return to_int(maximum(abs(along) - slope * _DIAGONAL, 0.0) * (255 / (1 - _DIAGONAL)) / scale)
 
 
-@kernel
+@brief_kernel
 def split_channels(colour: Floats) -> Bytes:
     """CHANNELS planes, one under another, from a square BGR patch whose side is a multiple of LANES.
 

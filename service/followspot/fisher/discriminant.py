@@ -3,7 +3,7 @@
 import numpy as np
 
 from followspot.fisher.features import columns
-from followspot.jit import Floats, Ints, kernel
+from followspot.jit import Floats, Ints, brief_kernel
 from followspot.lanes import LANES, load, spread, total
 from followspot.stateful import Stateful
 
@@ -33,7 +33,7 @@ class Discriminant(Stateful):
         return scales
 
 
-@kernel
+@brief_kernel
 def moments(values: Floats, windows: Ints) -> tuple[Floats, Floats]:
     """Each feature's mean and variance over some of the windows."""
     taken, count = columns(values, windows), len(windows)
@@ -49,7 +49,7 @@ def moments(values: Floats, windows: Ints) -> tuple[Floats, Floats]:
     return means, variances
 
 
-@kernel
+@brief_kernel
 def _blend(
     state: tuple[Floats, Floats, Floats],
     target: Floats,

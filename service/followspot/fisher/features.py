@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from followspot.imaging.integral import rectangle_sums
-from followspot.jit import Doubles, Floats, Ints, kernel
+from followspot.jit import Doubles, Floats, Ints, brief_kernel
 from followspot.lanes import LANES, gather, load, spread, store, to_float
 from followspot.trackers.reports import WeightedRectangle
 
@@ -55,7 +55,7 @@ def describe(features: Features) -> list[list[WeightedRectangle]]:
     ]
 
 
-@kernel
+@brief_kernel
 def measure(table: Ints, features: Features, offsets: Ints) -> Floats:
     """Features by windows: every feature's value in every window.
 
@@ -90,7 +90,7 @@ def measure(table: Ints, features: Features, offsets: Ints) -> Floats:
     return values
 
 
-@kernel
+@brief_kernel
 def columns(values: Floats, windows: Ints) -> Floats:
     """The values of some windows only, padded to a multiple of LANES with those of the last."""
     count = len(windows) + -len(windows) % LANES
@@ -107,7 +107,7 @@ def columns(values: Floats, windows: Ints) -> Floats:
     return taken
 
 
-@kernel
+@brief_kernel
 def combine(rows: Floats, values: Floats) -> Floats:
     """The matrix product `rows @ values`, for a multiple of LANES windows, without BLAS and its threads."""
     windows = values.shape[1]

@@ -90,7 +90,7 @@ class PrintedModel(Model):
 
 def patch_table(frame: Frame, region: Region) -> Ints:
     side = _WINDOW + 2 * _MARGIN
-    return integrate(sample_grey(frame, region.grown(side / _WINDOW), 0.0, side, side), 1)
+    return integrate(sample_grey(frame, region.grown(side / _WINDOW), 0.0, side, side, True), 1)
 
 
 def shifted(region: Region, window: int) -> Region:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from followspot.jit import Bytes, Floats, Ints, inlined, kernel
+from followspot.jit import Bytes, Floats, Ints, brief_kernel, inlined
 from followspot.lanes import LANES, Lanes, load
 
 
-@kernel
+@brief_kernel
 def integrate(grey: Bytes, power: int) -> Ints:
     """Sums of the pixels (`power` 1) or their squares (2) above and left of each corner.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
-from followspot.jit import Bytes, Floats, inlined, kernel
+from followspot.jit import Bytes, Floats, brief_kernel, inlined, kernel
 from followspot.lanes import (
     LANES,
     Lanes,
@@ -26,6 +26,11 @@ BLUE_LUMA, GREEN_LUMA, RED_LUMA = 0.114, 0.587, 0.299
 # From this many frame pixels to a patch pixel, along a side, one bilinear sample would alias.
 _ALIASING_STEP = 2.0
 _ROWS_AHEAD = 5  # of the patch: a frame is seldom in the cache, and a gather waits for one miss at a time
+
+
+@inlined
+def whole(frame: Frame) -> Region:
+    return Region(frame.width / 2, frame.height / 2, float(frame.width), float(frame.height))
 
 
 @inlined
@@ -78,7 +83,7 @@ def _blend(a: Lanes, b: Lanes, c: Lanes, d: Lanes, across: Lanes, down: Lanes) -
     return upper + down * (lower - upper)
 
 
-@kernel
+@brief_kernel
 def sample_colour(frame: Frame, region: Region, roll: float, rows: int, columns: int, fine: bool) -> Floats:
     """Blue, green and red planes of a region, turned clockwise by `roll` radians.
 
@@ -121,9 +126,9 @@ def sample_colour(frame: Frame, region: Region, roll: float, rows: int, columns:
 
 
 @kernel
-def sample_grey(frame: Frame, region: Region, roll: float, rows: int, columns: int) -> Bytes:
+def sample_grey(frame: Frame, region: Region, roll: float, rows: int, columns: int, fine: bool) -> Bytes:
     """The brightness of a region, turned clockwise by `roll` radians, as `rows` by `columns` pixels."""
-    colour = sample_colour(frame, region, roll, rows, columns, True)
+    colour = sample_colour(frame, region, roll, rows, columns, fine)
     grey = np.empty((rows, columns), np.uint8)
     for row in range(rows):
         for column in range(columns):

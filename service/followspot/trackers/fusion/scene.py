@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from followspot.geometry import Region
 from followspot.imaging.frame import Frame
-from followspot.imaging.patches import sample_grey
-from followspot.jit import Floats, kernel
+from followspot.imaging.patches import sample_grey, whole
+from followspot.jit import Floats, brief_kernel
 from followspot.stateful import Stateful
 
 _ROWS, _COLUMNS = 8, 16  # of a thumbnail
@@ -34,11 +33,10 @@ class Scene(Stateful):
         return cut
 
 
-@kernel
+@brief_kernel
 def _correlate_and_keep(frame: Frame, thumbnail: Floats) -> float:
     """Replace the thumbnail, which has mean 0 and length 1, with this frame's. Returns their product."""
-    whole = Region(frame.width / 2, frame.height / 2, float(frame.width), float(frame.height))
-    grey = sample_grey(frame, whole, 0.0, _ROWS, _COLUMNS)
+    grey = sample_grey(frame, whole(frame), 0.0, _ROWS, _COLUMNS, True)
     mean = square = product = 0.0
     for value in grey.flat:
         mean += value / grey.size

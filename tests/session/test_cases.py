@@ -126,7 +126,7 @@ def test_a_larger_frame_keeps_the_target_and_a_turned_one_ends_it(start):
 
 
 @either_start
-@pytest.mark.parametrize("speed", [4, 9])
+@pytest.mark.parametrize("speed", [2, 4, 9])
 @pytest.mark.parametrize("drop", [0, 50])
 def test_two_faces_cross_without_a_swap(start, speed, drop):
     steps = range(0, 400, speed)
@@ -165,11 +165,12 @@ def test_a_stranger_in_the_same_place_does_not_get_the_id(start, gap):
 
 
 @either_start
-def test_a_slow_occluder_does_not_carry_the_box_away(start):
+@pytest.mark.parametrize("speed", [2, 5])
+def test_a_slow_occluder_does_not_carry_the_box_away(start, speed):
     frame, box = scene()
     session, card = begin(start, box), cv2.resize(skimage.data.rocket(), (200, 260))
     play(session, [frame] * 15)
-    for left in range(0, 440, 5):
+    for left in range(0, 440, speed):
         covered = frame.copy()
         covered[110:370, left : left + 200] = card
         result = session.process(covered)

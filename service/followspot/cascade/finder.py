@@ -28,6 +28,8 @@ from followspot.imaging.frame import Frame
 from followspot.settings import Settings
 from followspot.stateful import Stateful
 
+MOST_WINDOWS = 20_000_000  # a second
+
 _REFRESH_SECONDS = 5.0  # even a still tile is scanned this often, since a change can be too faint to notice
 _SOONEST = 0.3  # share of `sweep_seconds` after which a changed tile may be scanned again
 _SIZE_POWER, _RELAXED_SIZE_POWER = 0.5, 1.3  # a tile's urgency grows by this power of its windows' size
@@ -55,9 +57,9 @@ class FinderSettings(Settings):
 
     sweep_seconds: float = Field(default=0.25, ge=0.001, le=_REFRESH_SECONDS)
     """The time in which a picture that changes all over is searched once; less change takes less."""
-    windows_per_second: int = Field(default=1_500_000, ge=10_000, le=20_000_000)
+    windows_per_second: int = Field(default=1_500_000, ge=10_000, le=MOST_WINDOWS)
     """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
-    relaxed_windows_per_second: int = Field(default=400_000, ge=10_000, le=20_000_000)
+    relaxed_windows_per_second: int = Field(default=400_000, ge=10_000, le=MOST_WINDOWS)
     """The same while some target is in view and no new face has come for 5 seconds; frames over a megapixel get
     half. It slows the search only when much of the picture changes, as when the camera moves."""
     change_threshold: int = Field(default=12, ge=-1, le=255)

@@ -28,7 +28,6 @@ _SETTLED = 3.0  # the weight from which the window's place in the box is fixed
 _PLACE_GAIN, _SIZE_GAIN, _ASPECT_GAIN, _ROLL_GAIN = 0.2, 0.5, 0.4, 0.35  # at full trust
 _EXACT_PULL = 1.7  # times the gains of place and size, where the offset has no error of its own
 _FIRST_CREDIT, _CREDIT_A_SIGHTING = 0.5, 1.0  # seconds; the second at full trust
-_HOLD_SECONDS = 0.5
 _BOUND = 8.0  # on each number of the offset
 
 
@@ -68,10 +67,8 @@ class Anchor(Stateful):
         """Whether a detected face has not looked like one for too long, given how well it did before."""
         return self.exact and self.unseen_for > self.credit
 
-    @property
-    def holding(self) -> bool:
-        """Whether the cascade has seen the target lately, and so keeps its size from running away."""
-        return self.known and self.unseen_for < _HOLD_SECONDS
+    def seen_within(self, seconds: float) -> bool:
+        return self.known and self.unseen_for < seconds
 
     def start(self, frame: Frame, region: Region, exact: bool) -> None:
         if exact:

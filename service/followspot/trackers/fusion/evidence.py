@@ -35,6 +35,10 @@ _LEAST = 0.05  # no score is expected to be lower
 _FIRST_SIMILARITY, _SIMILARITY_RATE = 4.0, 0.5
 _MARGIN, _LEAST_BAR, _MOST_BAR = 4.5, -3.0, 2.5
 
+_BEST_RISE, _BEST_SECONDS = 0.1, 2.0  # a slow reference rises by this share a frame, and falls in this time
+_COVERED_OUTLINE, _COVERED_COLOUR = 0.3, 0.1  # shares that are lost from those references
+_STEADY_OUTLINE = 0.55  # a target whose outline never matches better changes too much to tell
+
 _HALF_SURE, _SURENESS = 2.5, 0.5  # the evidence at which confidence is 0.75, and its slope
 
 
@@ -50,12 +54,13 @@ class Evidence(Stateful):
             "usual_outline",
             "usual_similarity",
         ),
-        *("belief", "sightings"),
+        *("best_outline", "best_colour", "belief", "sightings"),
     )
 
     def __init__(self) -> None:
         self.latest_match = self.usual_match = self.latest_colour = self.usual_colour = 1.0
         self.usual_outline = _FIRST_USUAL
+        self.best_outline = self.best_colour = 0.0
         self.usual_similarity = _FIRST_SIMILARITY
         self.belief = _MOST_BELIEF
         self.sightings = 0
@@ -105,6 +110,26 @@ class Evidence(Stateful):
         self.usual_outline += (outline_match - self.usual_outline) * _OUTLINE_RATE
         self.latest_match = max(peak.match, self.latest_match * _MATCH_FALL)
         self.latest_colour = max(peak.colour, self.latest_colour * _COLOUR_FALL)
+
+    def is_covered(self, peak: Peak, outline_match: float, crowded: bool, elapsed: float) -> bool:
+        """Whether something is sliding in front of the target, which shows only against slow references.
+
+        A turning head loses its outline too, but keeps its colours. Beside another target, which may well
+        have the same colours, the outline is enough.
+        """
+        outline, colour = (
+            _change(outline_match, self.best_outline, 0),
+            _change(peak.colour, self.best_colour, 0),
+        )
+        fall = min(elapsed / _BEST_SECONDS, 1.0)
+        self.best_outline += (outline_match - self.best_outline) * (fall if outline else _BEST_RISE)
+        self.best_colour += (peak.colour - self.best_colour) * (fall if colour else _BEST_RISE)
+        recoloured = colour < -_COVERED_COLOUR and self.best_outline > _STEADY_OUTLINE
+        return outline < -_COVERED_OUTLINE and (crowded or recoloured)
+
+    def expect_nearby(self) -> None:
+        """The target is going behind another, so a face that comes out there is very likely this one."""
+        self.usual_similarity = min(self.usual_similarity, _LEAST_BAR + _MARGIN)
 
     def note_similarity(self, similarity: float) -> None:
         self.usual_similarity += (similarity - self.usual_similarity) * _SIMILARITY_RATE

@@ -40,6 +40,10 @@ _VOUCHING = 8.0  # the cascade's support that brings back a detected face that i
 _TAKEN = 0.5  # the share of its area that a returning target may have in common with another
 _LEAST_LIKENESS = -1.5  # log odds that a face found by roaming is the same one
 
+# For so long after the cascade sees a face, it keeps the size from running away; and the face is not covered.
+_HOLD_SECONDS, _UNCOVERED_SECONDS = 0.5, 0.15
+_HEAD = 1.6  # box sizes across what another target hides
+
 _REMEMBER_FROM, _SURE = 2.0, 10.0  # evidence: for a view to become a template; of a given or detected box
 _TEMPLATE_SECONDS = 0.3
 _YOUNG, _YOUNG_RATE = 6, 0.5  # sightings in which every frame is a lesson; over their number, the rate
@@ -114,7 +118,9 @@ class FusionTracker(Stateful):
             self.motion.start(peak.region)
         else:
             self.usual_move += (centre.distance_to(peak.region) - self.usual_move) * _MOVE_RATE
-        self._accept(frame, candidate, candidate.outline)
+        pose = self._accept(frame, candidate, candidate.outline)
+        if not self._is_covered(peak, candidate.outline, others, elapsed):
+            self._learn(frame, candidate, candidate.outline, pose)
         return self._estimate(True, candidate.evidence)
 
     def resemblance(self, frame: Frame, region: Region) -> float:
@@ -217,28 +223,35 @@ class FusionTracker(Stateful):
         else:
             self.roamer.pursue(peak.region)
 
-    def _accept(self, frame: Frame, candidate: _Candidate, outline: Outline) -> None:
-        peak, sighting = candidate.peak, candidate.sighting
-        measured = self.shape.refine(outline, self.frames, anchored=self.anchor.holding)
-        if sighting is not None and sighting.support > CLEAR:
-            measured = self.anchor.correct(frame, measured, sighting)
+    def _accept(self, frame: Frame, candidate: _Candidate, outline: Outline) -> Pose:
+        measured = self.shape.refine(outline, self.frames, anchored=self.anchor.seen_within(_HOLD_SECONDS))
+        if candidate.sighting is not None and candidate.sighting.support > CLEAR:
+            measured = self.anchor.correct(frame, measured, candidate.sighting)
         pose = Pose(self._place(measured.region), measured.roll if self.settings.roll else 0.0)
         self.roll, self.unseen_for = pose.roll, 0.0
         self.roamer.settle(pose.region)
-        self.evidence.note(peak, outline.match)
+        return pose
 
-        # The models take turns to learn, which keeps the time a frame even.
+    def _is_covered(self, peak: Peak, outline: Outline, others: Sequence[Region], elapsed: float) -> bool:
+        crowded = any(peak.region.shared_area(other.grown(_HEAD)) for other in others)
+        covered = self.evidence.is_covered(peak, outline.match, crowded, elapsed)
+        if not covered or self.anchor.seen_within(_UNCOVERED_SECONDS):
+            return False
+        if crowded:
+            self.evidence.expect_nearby()
+        return True
+
+    def _learn(self, frame: Frame, candidate: _Candidate, outline: Outline, pose: Pose) -> None:
+        """The models take turns, which keeps the time a frame even."""
+        self.evidence.note(candidate.peak, outline.match)
         sightings = self.evidence.sightings
         if self.frames % 2 == 0 or sightings < _YOUNG:
             rate = max(self.settings.learning_rate, _YOUNG_RATE / (sightings + 1))
-            self.locator.learn(peak.view, measured.region, rate, _COLOUR_RATE)
+            self.locator.learn(candidate.peak.view, pose.region, rate, _COLOUR_RATE)
         if self.frames % 2:
             self.shape.learn(outline, pose, self.frames)
-        if (
-            self.settings.appearance
-            and candidate.evidence > _REMEMBER_FROM
-            and self.template_age > _TEMPLATE_SECONDS
-        ):
+        due = self.settings.appearance and self.template_age > _TEMPLATE_SECONDS
+        if due and candidate.evidence > _REMEMBER_FROM:
             self.evidence.note_similarity(self._similarity(frame, pose))
             self.appearance.learn(frame, *pose)
             self.template_age = 0.0

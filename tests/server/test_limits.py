@@ -43,10 +43,12 @@ def test_a_frame_over_the_size_limit_is_an_error_and_one_far_over_closes_the_soc
         assert ask(socket, frame())["frame"] == 2
 
 
-def test_a_message_far_over_the_limit_still_gets_its_close_code(strict):
+@pytest.mark.parametrize("unanswered", [0, 2])
+def test_a_message_far_over_the_limit_still_gets_its_close_code(strict, unanswered):
     with strict.stream(strict.create()) as socket:
-        with suppress(ConnectionClosed):
-            socket.send(bytes(30_000_000))
+        for _ in range(unanswered):
+            socket.send(frame())
+        socket.send(bytes(30_000_000))
         assert close_code(socket) == 1009
 
 

@@ -131,8 +131,8 @@ export interface components {
              */
             windows_per_second?: number;
             /**
-             * @description The same while some target is in view and no new face has come for 5 seconds; frames over a megapixel get
-             *     half. It slows the search only when much of the picture changes, as when the camera moves.
+             * @description The same while some target is in view and no new face has come for 5 seconds. Frames over a megapixel
+             *     get half. It slows the search most when the camera moves, and for small faces.
              * @default 400000
              */
             relaxed_windows_per_second?: number;

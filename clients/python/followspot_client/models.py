@@ -40,8 +40,8 @@ class FinderSettings(BaseModel):
     """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
     relaxed_windows_per_second: int = 400000
     """
-    The same while some target is in view and no new face has come for 5 seconds; frames over a megapixel get
-    half. It slows the search only when much of the picture changes, as when the camera moves.
+    The same while some target is in view and no new face has come for 5 seconds. Frames over a megapixel
+    get half. It slows the search most when the camera moves, and for small faces.
     """
     change_threshold: int = 12
     """The difference, in grey levels, that counts as a change; with -1, everything always does."""

@@ -60,8 +60,8 @@ class FinderSettings(Settings):
     windows_per_second: int = Field(default=1_500_000, ge=10_000, le=MOST_WINDOWS)
     """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
     relaxed_windows_per_second: int = Field(default=400_000, ge=10_000, le=MOST_WINDOWS)
-    """The same while some target is in view and no new face has come for 5 seconds; frames over a megapixel get
-    half. It slows the search only when much of the picture changes, as when the camera moves."""
+    """The same while some target is in view and no new face has come for 5 seconds. Frames over a megapixel
+    get half. It slows the search most when the camera moves, and for small faces."""
     change_threshold: int = Field(default=12, ge=-1, le=255)
     """The difference, in grey levels, that counts as a change; with -1, everything always does."""
     sure_support: float = Field(default=35.0, gt=0, le=288)

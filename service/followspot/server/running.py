@@ -21,6 +21,7 @@ from followspot.session.warmup import warm_up
 
 _OPEN_FILES = 10_240
 _SHUTDOWN_SECONDS = 5  # for requests in hand to finish
+_LINGER_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 75  # longer than clients and proxies keep an idle connection, so that they close first
 
 
@@ -73,6 +74,18 @@ class _ImpatientProtocol(WebSocketsSansIOProtocol):
         super().resume_writing()
         if self._cut_off:
             self._cut_off.cancel()
+
+    def handle_parser_exception(self) -> None:
+        """Send the close code at once, but close later.
+
+        Closing while the client still sends, as it does in the middle of a huge message, resets the
+        connection, and the client may never read the code. What arrives meanwhile is discarded.
+        """
+        if not self.close_sent:
+            self.close_sent = self.disconnected = True
+            self.transport.write(b"".join(self.conn.data_to_send()))
+            self.transport.write_eof()
+            self.close_timer = self.loop.call_later(_LINGER_SECONDS, self.transport.abort)
 
 
 class _Server(uvicorn.Server):

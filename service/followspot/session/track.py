@@ -51,7 +51,7 @@ class Track(Stateful):
 
     @property
     def waiting(self) -> bool:
-        return self.given.item(2) > 0
+        return self.given.item(2) > 0 and self.given.item(3) > 0
 
     @property
     def region(self) -> Region:

@@ -9,12 +9,12 @@ import pytest
 import skimage.data
 from typer.testing import CliRunner
 
-from followspot import Session, SessionConfig
+from followspot import Box, Session, SessionConfig
 from followspot.cascade.model import load_cascade
 from followspot.cascade.training.mining import stages_passed_by
 from followspot.cli import app
 from followspot.errors import FollowspotError
-from tests.footage import backdrop
+from tests.footage import backdrop, overlap
 
 QUICK = ["--samples", "400", "--features", "1500"]
 FACES = (skimage.data.lfw_subset()[:100] * 255).astype(np.uint8)
@@ -87,7 +87,7 @@ def test_a_session_finds_a_held_back_face_with_it(trained):
     config = SessionConfig(tracker="cascade", cascade_name="own", min_size=40)
     session = Session(config, cascades={"own": load_cascade(trained[1])})
     boxes = [target.box for target in [session.process(frame) for _ in range(30)][-1].targets]
-    assert any(np.hypot(box.x + box.width / 2 - 130, box.y + box.height / 2 - 90) < 15 for box in boxes)
+    assert any(overlap(box, Box(x=100, y=60, width=60, height=60)) > 0.4 for box in boxes)
 
 
 def test_stages_by_rates_and_the_same_file_again(own):

@@ -221,7 +221,8 @@ class FusionTracker(Stateful):
             self._place(peak.region)
             self.roamer.pursue(None)
         else:
-            self.roamer.pursue(peak.region)
+            # The box keeps to the prediction, and searches go there and to the peak in turn.
+            self.roamer.pursue(None if self.roamer.lead else peak.region)
 
     def _accept(self, frame: Frame, candidate: _Candidate, outline: Outline) -> Pose:
         measured = self.shape.refine(outline, self.frames, anchored=self.anchor.seen_within(_HOLD_SECONDS))

@@ -31,7 +31,7 @@ CURL, AUTO_FRAME, COUNT = (
     "code",
     [
         pytest.param(code, id=f"{page}-{number}")
-        for page in ("README.md", "docs/sdks.md")
+        for page in ("README.md", "docs/library.md", "docs/sdks.md")
         for number, code in enumerate(code_blocks(page, "python"), 1)
     ],
 )

@@ -24,9 +24,9 @@ from followspot.geometry import Region
 from followspot.imaging.frame import Frame
 from followspot.jit import Doubles, Flags, Floats, brief_kernel, inlined, kernel
 from followspot.lanes import LANES, spread, total, where
+from followspot.reports import SelectionReport
 from followspot.settings import Settings
 from followspot.stateful import Stateful
-from followspot.trackers.reports import SelectionReport
 
 Rule = Literal["off", "variance", "relative_variance", "signed_information"]
 _OFF, _VARIANCE, _RELATIVE_VARIANCE, _SIGNED_INFORMATION = range(4)

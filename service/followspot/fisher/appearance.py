@@ -12,8 +12,8 @@ from followspot.geometry import Region
 from followspot.imaging.frame import Frame
 from followspot.jit import Floats, Ints, brief_kernel
 from followspot.lanes import LANES, load, spread, square_root, store
+from followspot.reports import FisherReport
 from followspot.stateful import Stateful
-from followspot.trackers.reports import FisherReport
 
 # Places are in widths and heights of the target's box, from its centre.
 _VIEW = np.array([1.4, 2.0])

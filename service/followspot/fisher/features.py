@@ -7,7 +7,7 @@ import numpy as np
 from followspot.imaging.integral import rectangle_sums
 from followspot.jit import Doubles, Floats, Ints, brief_kernel
 from followspot.lanes import LANES, gather, load, spread, store, to_float
-from followspot.trackers.reports import WeightedRectangle
+from followspot.reports import WeightedRectangle
 
 _MOST_RECTANGLES = 3
 

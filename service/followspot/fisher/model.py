@@ -13,8 +13,8 @@ from followspot.geometry import Region
 from followspot.imaging.frame import Frame
 from followspot.jit import Floats, kernel
 from followspot.lanes import LANES, load, square_root, store
+from followspot.reports import FisherReport
 from followspot.stateful import Stateful
-from followspot.trackers.reports import FisherReport
 
 
 class Parameters(NamedTuple):

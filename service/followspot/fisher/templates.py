@@ -4,8 +4,8 @@ import numpy as np
 
 from followspot.fisher.features import Features, describe
 from followspot.jit import Floats, kernel
+from followspot.reports import FisherReport
 from followspot.stateful import Stateful
-from followspot.trackers.reports import FisherReport
 
 _DEGENERATE = 1e-4  # of the templates' length: a shorter component is rounding error
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from fastapi import APIRouter
 
 from followspot.cascade.model import Cascade, default_cascade, load_cascade
+from followspot.reports import WeightedRectangle
 from followspot.server import wire
 from followspot.server.refusals import UnknownCascadeError
 from followspot.session.config import DEFAULT_CASCADE
-from followspot.trackers.reports import WeightedRectangle
 
 
 def load_cascades(files: Mapping[str, Path]) -> dict[str, Cascade]:

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from followspot.geometry import Box
+from followspot.reports import WeightedRectangle
 from followspot.session.config import SessionConfig
 from followspot.session.results import Result
-from followspot.trackers.reports import WeightedRectangle
 
 SUBPROTOCOL = "followspot.v1"
 LARGEST_NUMBER = 2**53 - 1  # JavaScript counts no further.

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict
 
 from followspot.geometry import Box
-from followspot.trackers.reports import Report, TrackerReport
+from followspot.reports import Report, TrackerReport
 
 State = Literal["tracking", "coasting", "lost"]
 EventType = Literal["found", "lost", "recovered", "removed"]
@@ -24,7 +24,7 @@ class Target(Report):
     id: int
     """Never reused in a session."""
     state: State
-    """`tracking`: seen in this frame. `coasting`: predicted. `lost`: still looked for."""
+    """`tracking`: seen in the frame. `coasting`: predicted, or mostly outside it. `lost`: still looked for."""
     confidence: float
     """From 0 to 1; at least 0.5 while tracking."""
     box: Box | None

@@ -13,11 +13,11 @@ from followspot.cascade.search import Sighting, search, spread_poses
 from followspot.cascade.selection import Selection, SelectionSettings
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
+from followspot.reports import TrackerReport
 from followspot.settings import Settings
 from followspot.stateful import Stateful
 from followspot.trackers.kalman import Motion, Noise
 from followspot.trackers.protocol import Estimate
-from followspot.trackers.reports import TrackerReport
 
 _PAPER: dict[str, Any] = {
     "roll_degrees": 0.0,

@@ -12,11 +12,11 @@ from followspot.fisher.printed import PrintedModel
 from followspot.fisher.tuned import TunedModel
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
+from followspot.reports import TrackerReport
 from followspot.settings import Settings
 from followspot.stateful import Stateful
 from followspot.trackers.kalman import Motion, Noise
 from followspot.trackers.protocol import Estimate
-from followspot.trackers.reports import TrackerReport
 
 _EXACT = Noise(position_error=1e-4)  # the paper reports each match as it is
 _USUAL_RATE = 0.1  # of the running mean of the likeness

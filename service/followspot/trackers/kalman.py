@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from followspot.geometry import Region
+from followspot.reports import KalmanReport, MotionReport
 from followspot.stateful import Stateful
-from followspot.trackers.reports import KalmanReport, MotionReport
 
 X, Y, LOG_SIZE, LOG_ASPECT = range(4)
 VALUE, RATE, VALUE_VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
+from followspot.reports import TrackerReport
 from followspot.trackers.kalman import Motion
-from followspot.trackers.reports import TrackerReport
 
 
 class Estimate(NamedTuple):

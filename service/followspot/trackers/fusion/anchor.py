@@ -10,8 +10,8 @@ from followspot.cascade.search import Poses, Sighting, search, spread_poses
 from followspot.cascade.selection import Selection, SelectionSettings
 from followspot.geometry import Pose, Region
 from followspot.imaging.frame import Frame
+from followspot.reports import SelectionReport
 from followspot.stateful import Stateful
-from followspot.trackers.reports import SelectionReport
 
 CLEAR = 2.0  # the support from which a sighting is precise enough to measure with
 

@@ -9,6 +9,7 @@ from followspot.correlation.locator import Locator, Peak
 from followspot.fisher.appearance import Appearance
 from followspot.geometry import Pose, Region
 from followspot.imaging.frame import Frame
+from followspot.reports import TrackerReport
 from followspot.stateful import Stateful
 from followspot.trackers.fusion import evidence
 from followspot.trackers.fusion.anchor import CLEAR, Anchor
@@ -19,7 +20,6 @@ from followspot.trackers.fusion.settings import FusionSettings
 from followspot.trackers.fusion.shape import Outline, Shape
 from followspot.trackers.kalman import Motion, Noise
 from followspot.trackers.protocol import Estimate
-from followspot.trackers.reports import TrackerReport
 
 _NOISE = Noise(position_error=0.008, size_error=0.016, aspect_error=0.05)
 _COLOUR_WEIGHT = 0.68  # of the colour score, beside the filter's answer

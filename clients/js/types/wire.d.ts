@@ -458,7 +458,7 @@ export interface components {
             /** @description Never reused in a session. */
             id: number;
             /**
-             * @description `tracking`: seen in the frame. `coasting`: predicted, or mostly outside it. `lost`: still looked for.
+             * @description `tracking`: seen in the frame. `coasting`: predicted, or mostly outside it. `lost`: looked for.
              * @enum {string}
              */
             state: "tracking" | "coasting" | "lost";

@@ -24,7 +24,7 @@ class Target(Report):
     id: int
     """Never reused in a session."""
     state: State
-    """`tracking`: seen in the frame. `coasting`: predicted, or mostly outside it. `lost`: still looked for."""
+    """`tracking`: seen in the frame. `coasting`: predicted, or mostly outside it. `lost`: looked for."""
     confidence: float
     """From 0 to 1; at least 0.5 while tracking."""
     box: Box | None

@@ -154,7 +154,8 @@ class FaceFinder(Stateful):
 
     @property
     def _relaxed(self) -> bool:
-        return self.now > self.alert_until
+        slower = self.settings.relaxed_windows_per_second < self.settings.windows_per_second
+        return slower and self.now > self.alert_until
 
     def _between_bursts(self) -> bool:
         large = self.width * self.height > _LARGE_FRAME

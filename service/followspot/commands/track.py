@@ -54,7 +54,7 @@ def track(
     """Track faces, or boxes that you give, with no server. Ctrl-C stops it and leaves valid files."""
     from tqdm import tqdm
 
-    from followspot.cascade.finder import MOST_WINDOWS, FinderSettings
+    from followspot.cascade.finder import MOST_WINDOWS
     from followspot.commands.compiling import announce_compiling
     from followspot.offline.outputs import Outputs
     from followspot.offline.sources import open_source
@@ -64,7 +64,7 @@ def track(
     recipe = read_recipe(tracker, assignments, settings, cascade)
     if blur:
         # A face that is found late is a leak, so the finder never relaxes.
-        finder = FinderSettings(relaxed_windows_per_second=MOST_WINDOWS)
+        finder = {"relaxed_windows_per_second": MOST_WINDOWS}
         recipe = recipe.preferring(min_size=_SMALLEST_BLURRED, finder=finder)
     elif boxes:
         recipe = recipe.preferring(detect_faces=False)

@@ -4,12 +4,15 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from followspot.cascade.model import Cascade, load_cascade
 from followspot.errors import InvalidSettingsError
 from followspot.session.config import SessionConfig
 from followspot.session.session import Session
+from followspot.settings import Settings
+
+_Group = TypeVar("_Group", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,20 @@ class Recipe:
         return replace(self, config=self.config.model_copy(update={"detect_faces": detect_faces}))
 
     def preferring(self, **defaults: object) -> Self:
-        """With other defaults for a task. What the user has set stays."""
-        unset = {name: value for name, value in defaults.items() if name not in self.config.model_fields_set}
-        return replace(self, config=self.config.model_copy(update=unset))
+        """With other defaults for a task; a dict gives some of a group's. What the user has set stays."""
+        return replace(self, config=_with_defaults(self.config, defaults))
 
     def session(self) -> Session:
         return Session(self.config, cascades=self.cascades)
+
+
+def _with_defaults(settings: _Group, defaults: Mapping[str, object]) -> _Group:
+    update = {
+        name: _with_defaults(getattr(settings, name), value) if isinstance(value, dict) else value
+        for name, value in defaults.items()
+        if isinstance(value, dict) or name not in settings.model_fields_set
+    }
+    return settings.model_copy(update=update)
 
 
 def _read_file(path: Path) -> dict[str, Any]:

@@ -115,7 +115,7 @@ class FaceFinder(Stateful):
         if not self._between_bursts():
             scales += pyramid.scales[self._due_tiles(pyramid)].tolist()
         rest = _RELAXED_DETAIL_SECONDS if self._relaxed else _DETAIL_SECONDS
-        resting = width * height > _LARGE_FRAME and self.now - self.detailed_at < rest
+        resting = self._large and self.now - self.detailed_at < rest
         return min(_zoom_for(min(scales, default=math.inf)), finest / 2 if resting else finest)
 
     def find(self, frame: Frame, elapsed: float, taken: Sequence[Region]) -> list[Region]:
@@ -153,13 +153,16 @@ class FaceFinder(Stateful):
         self.alert_until = self.now + _ALERT_SECONDS
 
     @property
+    def _large(self) -> bool:
+        return self.width * self.height > _LARGE_FRAME
+
+    @property
     def _relaxed(self) -> bool:
         slower = self.settings.relaxed_windows_per_second < self.settings.windows_per_second
         return slower and self.now > self.alert_until
 
     def _between_bursts(self) -> bool:
-        large = self.width * self.height > _LARGE_FRAME
-        return large and self._relaxed and self.now - self.swept_at < _BURST_SECONDS - _STEP_SECONDS[0]
+        return self._large and self._relaxed and self.now - self.swept_at < _BURST_SECONDS - _STEP_SECONDS[0]
 
     def _sweep(self, frame: Frame, pyramid: Pyramid, faces: list[Region], work: float) -> float:
         """Search the tiles that are due until `work` is spent. Returns what is left of it."""
@@ -177,7 +180,7 @@ class FaceFinder(Stateful):
     def _work_a_second(self, pyramid: Pyramid) -> float:
         sweep = (pyramid.windows + _TILE_WORK * len(pyramid.tiles)) * (1 + _LEAD_SHARE)
         settings = self.settings
-        share = _LARGE_SHARE if self.width * self.height > _LARGE_FRAME else 1.0
+        share = _LARGE_SHARE if self._large else 1.0
         relaxed = share * settings.relaxed_windows_per_second if self._relaxed else math.inf
         return min(sweep / settings.sweep_seconds, settings.windows_per_second, relaxed)
 

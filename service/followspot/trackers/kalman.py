@@ -65,11 +65,6 @@ class Motion(Stateful):
         """Pixels a second."""
         return self.filters.item(X, RATE), self.filters.item(Y, RATE)
 
-    @property
-    def deviations(self) -> list[float]:
-        """Standard deviations of x, y, log size and log aspect. They grow while the target is unseen."""
-        return [math.sqrt(abs(variance)) for variance in self.filters[:, VALUE_VARIANCE].tolist()]
-
     def start(self, region: Region) -> None:
         """Place the target, at rest."""
         self.filters[:], self._region = 0, None

@@ -131,6 +131,32 @@ def test_the_drawn_scene_shows_what_the_papers_are_about(server, page):
     wait_until(lambda: has_colour(page, "#fisher-view"))
 
 
+@pytest.mark.parametrize(
+    "turn_away",
+    [
+        lambda page: chips(page).and_(page.locator("[aria-pressed=false]")).click(),
+        lambda page: page.select_option("#tracker", "cascade"),
+    ],
+    ids=["another target", "another session"],
+)
+def test_features_are_never_shown_under_another_targets_name(server, page, turn_away):
+    page.goto(server.url)
+    expect(chips(page)).to_have_count(2)
+    wait_until(lambda: has_colour(page, "#fisher-view"))
+    held = []
+    page.route("**/targets/*", lambda route: held.append((route, route.fetch())))
+    wait_until(lambda: page.title() and held)
+    turn_away(page)
+    expect(chips(page)).to_have_count(2)
+    assert not has_colour(page, "#fisher-view")
+
+    route, late_answer = held[0]
+    route.fulfill(response=late_answer)
+    page.wait_for_timeout(300)
+    assert not has_colour(page, "#fisher-view")
+    expect(page.locator("#fisher-note")).to_be_empty()
+
+
 def test_a_face_on_the_camera_gets_a_box_in_the_mirror(server, page):
     page.context.grant_permissions(["camera"])
     page.goto(server.url)

@@ -105,6 +105,13 @@ function drawChart(canvas, samples, field, [low, high], colour) {
   context.fill();
 }
 
+export function clearFeatures() {
+  for (const name of ["rejected", "fisher"]) {
+    byId(`${name}-view`).getContext("2d").reset();
+    setText(byId(`${name}-note`), "");
+  }
+}
+
 /**
  * Draw the features of both papers over the target's picture.
  * @param {ImageBitmap} picture The frame that `target` was reported for.

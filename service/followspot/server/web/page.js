@@ -2,7 +2,7 @@
 
 import { byId, setText } from "./drawing.js";
 import { Client, FollowspotError, captureFrames } from "./followspot.js";
-import { Inspector, showFeatures } from "./inspector.js";
+import { Inspector, clearFeatures, showFeatures } from "./inspector.js";
 import { Meters } from "./meters.js";
 import { Overlay, overlap } from "./overlay.js";
 import { SourceProblem, openCamera, openFile, openScene } from "./sources.js";
@@ -136,22 +136,23 @@ function largest({ targets }) {
 function choose(id) {
   if (id === chosen) return;
   chosen = id;
+  clearFeatures();
   armRedraw(false);
 }
 
 /**
- * @param {Session} session
+ * @param {Session} asked
  * @param {BlobPart} image
  * @param {Result} result
  * @param {Schemas["CascadeInfo"]} cascade
  */
-async function inspect(session, image, result, cascade) {
+async function inspect(asked, image, result, cascade) {
   const target = result.targets.find(({ id }) => id === chosen);
   if (!target) return;
   // The target may be gone by now, and the stream reports anything worse.
-  const model = await session.inspectTarget(target.id).catch(() => null);
+  const model = await asked.inspectTarget(target.id).catch(() => null);
   const picture = await createImageBitmap(new Blob([image]));
-  if (model && target.id === chosen) showFeatures(picture, target, model, cascade);
+  if (model && asked === session && target.id === chosen) showFeatures(picture, target, model, cascade);
   picture.close();
 }
 

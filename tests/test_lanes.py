@@ -86,6 +86,12 @@ def test_a_comparison_gives_a_bit_for_each_lane(compare, values):
 
 
 @either_kind
+def test_a_masks_lanes_are_counted(values):
+    found = evaluate(lambda a, b: lanes.spread(lanes.count(a < b)), values, np.int32)
+    same(found, np.count_nonzero(values[0] < values[1]))
+
+
+@either_kind
 def test_masks_combine_and_pick(values):
     a, b = values
     found = evaluate(lambda a, b: lanes.where((a > 0) & (b > 0) | (a < b), a, 5), values)

@@ -227,6 +227,16 @@ def bits(_: Any, mask: Any) -> Any:
 
 
 @_operation
+def count(_: Any, mask: Any) -> Any:
+    """How many of a mask's lanes are set."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.ctpop(builder.bitcast(arguments[0], ir.IntType(LANES))), _INT)
+
+    return types.int32(_MASK), emit
+
+
+@_operation
 def where(_: Any, mask: Any, if_set: Any, if_clear: Any) -> Any:
     """Picks lane by lane. Two scalars give floats."""
     lanes = _common(if_set, if_clear) or _FLOATS

@@ -34,6 +34,18 @@ def test_agrees_with_a_plain_cascade(window, spare, corner):
     assert (passed != expected).sum() <= ROUNDING * passed.size
 
 
+@pytest.mark.parametrize("window", [(5, 4), (10, 7), (19, 19)])
+@pytest.mark.parametrize("shape", [(60, 61), (121, 200)])
+def test_windows_that_are_set_aside_get_the_same_verdicts(window, shape):
+    """The later stages are long enough for a few survivors to be moved, and moved again."""
+    stages = random_stages(np.random.default_rng(2), *window, counts=(2, 3, 8, 12, 30, 40, 60))
+    grey = PHOTO[60:, 150:][: shape[0], : shape[1]].copy()
+    expected = stages_passed(stages, sliding_window_view(grey, window[::-1])[::STEP, ::STEP], 10.0)
+    passed = everywhere(make_cascade(*window, stages), grey, stages=len(stages))[:, : expected.shape[1]]
+    assert (expected > 3).any()
+    assert (passed != expected).sum() <= ROUNDING * (expected > 1).sum()
+
+
 def test_stays_exact_down_a_tall_bright_picture():
     tile = 255 - PHOTO[100:140, 200:260] // 3
     passed = everywhere(CASCADE, np.tile(tile, (200, 1)))

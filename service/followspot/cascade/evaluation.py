@@ -1,15 +1,17 @@
 """Running a cascade on sixteen windows at once.
 
 A *table* is sixteen integral images, interleaved: rows by `Cascade.stride` by lanes. A rectangle's corner in
-all sixteen windows is then one aligned load, whether the lanes are neighbouring windows (`scan`) or one
-place at sixteen sizes and aspects (`search`).
+all sixteen windows is then one aligned load, whether the lanes are neighbouring windows (`scan`), scattered
+ones (`stragglers`), or one place at sixteen sizes and aspects (`search`).
 """
+
+import math
 
 import numpy as np
 
 from followspot.cascade.model import RECTANGLES, Cascade
 from followspot.jit import Floats, inlined, kernel
-from followspot.lanes import LANES, Lanes, bits, load, maximum, spread, square_root, where
+from followspot.lanes import LANES, Lanes, bits, count, load, maximum, spread, square_root, where
 
 _CORNERS = 4
 _LINE = 64  # bytes in a cache line
@@ -53,14 +55,27 @@ def fires(cascade: Cascade, table: Floats, origin: int, norm: Lanes, stump: int)
 @inlined
 def stages_passed(cascade: Cascade, table: Floats, origin: int, norm: Lanes, stages: int) -> Lanes:
     """How many of the first `stages` each lane's window passes in a row. Stops once all have failed."""
-    alive, passed = norm > 0.0, spread(0)
-    first = np.uint32(0)  # unsigned indices spare numba's test for negative ones
-    for stage in range(stages):
-        if not bits(alive):
-            break
+    return run_stages(cascade, table, origin, norm, 0, stages, math.inf)[0]
+
+
+@inlined
+def run_stages(
+    cascade: Cascade, table: Floats, origin: int, norm: Lanes, first: int, stages: int, worth: float
+) -> tuple[Lanes, Lanes]:
+    """As `stages_passed`, for windows that are known to pass the stages before `first`.
+
+    It stops sooner, before a later stage with more than `worth` stumps for each window still alive, and
+    also returns the lanes that this leaves undecided.
+    """
+    alive, passed = norm > 0.0, spread(first)
+    # Unsigned indices spare numba's test for negative ones.
+    start = np.uint32(cascade.stage_ends[first - 1] if first else 0)
+    for stage in range(first, stages):
         end, votes = np.uint32(cascade.stage_ends[stage]), spread(0.0)
-        for stump in range(first, end):
+        if not bits(alive) or (stage > first and end - start > worth * count(alive)):
+            return passed, alive
+        for stump in range(start, end):
             votes = where(fires(cascade, table, origin, norm, stump), votes + cascade.gains[stump], votes)
         alive &= votes >= cascade.stage_thresholds[stage]
-        passed, first = where(alive, passed + 1, passed), end
-    return passed
+        passed, start = where(alive, passed + 1, passed), end
+    return passed, passed > stages

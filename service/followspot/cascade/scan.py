@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from followspot.cascade.evaluation import blank_table, contrast, stages_passed
+from followspot.cascade.evaluation import blank_table, contrast, run_stages
 from followspot.cascade.model import Cascade
+from followspot.cascade.stragglers import cost_of_moving, finish, make_room, set_aside
 from followspot.jit import Bytes, Floats, inlined, kernel
 from followspot.lanes import LANES, bits, lane_numbers, load, load_pairs, spread, store, to_float, where
 
@@ -36,6 +37,7 @@ def scan(
     inner = np.zeros((table_rows, 2, LANES), np.float32)
     line = np.zeros(STEP * LANES + cascade.width + 1, np.uint8)
     table[: cascade.stride * LANES] = 0
+    stragglers, listed, worth = make_room(wanted.size), 0, cost_of_moving(cascade)
     for block in range(0, wanted.shape[1] - LANES + 1, LANES):
         x = left + STEP * block
         fitting = (columns - cascade.width - x) // STEP + 1
@@ -60,7 +62,11 @@ def scan(
             squares = load(inner, below + LANES) - load(inner, above + LANES)
             norm = where(lane_numbers() < fitting, contrast(cascade, sums, squares, least_deviation), 0.0)
             origin = (y - first) * cascade.stride * LANES
-            store(passed, entry, stages_passed(cascade, table, origin, norm, stages))
+            counts, undecided = run_stages(cascade, table, origin, norm, 0, stages, worth)
+            store(passed, entry, counts)
+            corners = lane_numbers() * STEP + (y * columns + x)
+            listed = set_aside(stragglers, listed, undecided, lane_numbers() + entry, corners, norm)
+    finish(cascade, grey, stragglers, listed, stages, passed)
     return passed
 
 

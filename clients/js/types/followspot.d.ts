@@ -91,7 +91,12 @@ export class Session {
         coast_seconds?: number;
         forget_seconds?: number;
         cascade_name?: string;
-        finder?: import("./wire.js").components["schemas"]["FinderSettings"];
+        finder?: import("./wire.js").components["schemas"] /**
+         * Pass on a message's first answer, and no later one.
+         * @param {Message} message
+         * @param {Answer} answer
+         * @param {number} time
+         */["FinderSettings"];
         fusion?: import("./wire.js").components["schemas"]["FusionSettings"];
         cascade?: import("./wire.js").components["schemas"]["CascadeSettings"];
         fisher?: import("./wire.js").components["schemas"]["FisherSettings"];

@@ -132,8 +132,8 @@ export interface components {
             windows_per_second?: number;
             /**
              * @description The same while some target is in view and no new face has come for 5 seconds. Frames over a megapixel
-             *     get half. It slows the search most when the camera moves, and for small faces.
-             * @default 400000
+             *     get 40%. It slows the search most when the camera moves, and for small faces.
+             * @default 500000
              */
             relaxed_windows_per_second?: number;
             /**
@@ -375,7 +375,7 @@ export interface components {
              * @default {
              *       "sweep_seconds": 0.25,
              *       "windows_per_second": 1500000,
-             *       "relaxed_windows_per_second": 400000,
+             *       "relaxed_windows_per_second": 500000,
              *       "change_threshold": 12,
              *       "sure_support": 35
              *     }

@@ -38,10 +38,10 @@ class FinderSettings(BaseModel):
     """The time in which a picture that changes all over is searched once; less change takes less."""
     windows_per_second: int = 1500000
     """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
-    relaxed_windows_per_second: int = 400000
+    relaxed_windows_per_second: int = 500000
     """
     The same while some target is in view and no new face has come for 5 seconds. Frames over a megapixel
-    get half. It slows the search most when the camera moves, and for small faces.
+    get 40%. It slows the search most when the camera moves, and for small faces.
     """
     change_threshold: int = 12
     """The difference, in grey levels, that counts as a change; with -1, everything always does."""

@@ -20,7 +20,7 @@ _MOST_CLIMBS = 2
 _SETTLED = 0.88  # overlap
 
 # Work, in the swept windows that take as long.
-_ROUGH_WORK, _FINE_WORK = 1500, 4000
+ROUGH_WORK, _FINE_WORK = 1500, 4000
 
 # A picture has many more places for a small window than for a large one, and so more chances of a false
 # face. The support that is asked for grows by this power of the places, up to this many of them.
@@ -28,7 +28,7 @@ _CHANCES_POWER, _MOST_CHANCES = 0.25, 400
 
 _WATCHED = 4  # weak candidates at a time
 _WEAK = 0.15  # share of the needed support under which a sighting counts against a candidate
-_ENOUGH_EVIDENCE = 0.8
+_PROMISING, _ENOUGH_EVIDENCE = 0.3, 0.8
 _WEAK_SECONDS = 1 / 30  # support beyond that share adds to the evidence once in this time
 _LEAST_TRAVEL = 0.2  # window sizes: a print that looks a little like a face keeps still, and people do not
 _WATCH_SECONDS = 0.6
@@ -55,6 +55,11 @@ class Candidates(Stateful):
         """The watched ones, by row."""
         rows = enumerate(self.watched[:, :_FIRST_X].tolist())
         return {index: Region(*row) for index, row in rows if min(row[_WIDTH], row[_HEIGHT]) >= 1}
+
+    @property
+    def promising(self) -> list[Region]:
+        """The watched windows that a frame with more detail may well confirm."""
+        return [window for row, window in self.windows.items() if self.watched[row, _EVIDENCE] > _PROMISING]
 
     def watch(self, frame: Frame, elapsed: float, steady: bool, faces: list[Region]) -> int:
         """Look at the watched candidates again, and add those now confirmed to `faces`. Returns the work.
@@ -98,7 +103,7 @@ class Candidates(Stateful):
 
     def _climb(self, frame: Frame, window: Region, reach: int) -> tuple[Sighting, int]:
         """Search roughly, then finely from the best pose until that settles. Also gives the work."""
-        sighting, work = search(self.cascade, frame, window, 0.0, _ROUGH_POSES, reach), _ROUGH_WORK
+        sighting, work = search(self.cascade, frame, window, 0.0, _ROUGH_POSES, reach), ROUGH_WORK
         for _ in range(_MOST_CLIMBS if sighting.support >= _WORTH_A_CLOSER_LOOK else 0):
             window = sighting.window
             sighting = search(self.cascade, frame, window, sighting.roll, _FINE_POSES, _RADIUS)

@@ -13,12 +13,12 @@ from followspot.jit import Bytes, Doubles, brief_kernel, inlined
 from followspot.stateful import Stateful
 
 CELLS = 48  # along each side of the picture, whatever its size and shape
-ANY, BROAD = range(2)  # the planes of `Changes.changed_at`
+ANY, BROAD, FRESH = range(3)  # the planes of `Changes.changed_at`
 
 _SAMPLES = 2  # along each side of a cell
 _BROAD_CELLS = 4  # of three by three; a sharp edge that shakes changes no more than three
 _BRIGHTNESS, _DARKEST = 100.0, 60.0  # grey levels: the mean that samples are brought to, and from at least
-_LATELY = 0.2  # seconds
+_LATELY, _STILL = 0.2, 0.5  # seconds
 _TEXTURE = 16  # grey levels across a cell's samples, for it to show whether the camera moves
 _STEADY_SHARE = 0.7  # when fewer such cells have changed lately, the camera is taken to be still
 
@@ -31,9 +31,12 @@ class Changes(Stateful):
     def __init__(self) -> None:
         self.references = np.zeros((len(REDUCTIONS), CELLS * _SAMPLES, CELLS * _SAMPLES), np.uint8)
         """One for each size of decoding, since the same picture differs at its edges from size to size."""
-        self.changed_at = np.zeros((2, CELLS, CELLS))
-        """When each cell last changed at all, and when it last changed along with its neighbours."""
+        self.changed_at = np.zeros((3, CELLS, CELLS))
+        """When each cell last changed: at all, along with its neighbours, and after keeping still."""
         self.occupied = np.zeros((CELLS, CELLS), np.bool_)
+
+    def start(self, frame: Frame) -> None:
+        self.references[:] = _samples(frame)
 
     def look(self, frame: Frame, now: float, threshold: int) -> bool:
         """Take in a frame. Returns whether the camera is still."""
@@ -72,6 +75,8 @@ def _compare(grey: Bytes, reference: Bytes, changed_at: Doubles, now: float, thr
     for row in range(CELLS):
         for column in range(CELLS):
             if _take_if_changed(grey, reference, row * _SAMPLES, column * _SAMPLES, threshold):
+                if changed_at[ANY, row, column] < now - _STILL:
+                    changed_at[FRESH, row, column] = now
                 changed_at[ANY, row, column] = now
     textured = moving = 0
     for row in range(CELLS):

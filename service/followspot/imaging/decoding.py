@@ -9,7 +9,7 @@ from followspot.errors import FrameTooLargeError, UndecodableFrameError
 from followspot.imaging.frame import Frame, frame_from_array
 from followspot.imaging.headers import Header, cut_short, png_picture_chunks, read_header
 
-__all__ = ["REDUCTIONS", "Header", "check_pixels", "decode", "read_header"]
+__all__ = ["REDUCTIONS", "Header", "check_pixels", "decode", "read_header", "reduction_for"]
 
 _GREY_FLAGS = {
     1: cv2.IMREAD_GRAYSCALE,
@@ -31,6 +31,11 @@ np.empty(31 * 2**20, np.uint8)
 def check_pixels(width: int, height: int, max_pixels: int) -> None:
     if width * height > max_pixels:
         raise FrameTooLargeError(f"The frame is {width}x{height}; the limit is {max_pixels} pixels a frame.")
+
+
+def reduction_for(zoom: float) -> int:
+    """The most that a frame may be reduced by, and still have that `Frame.zoom`."""
+    return next((reduction for reduction in reversed(REDUCTIONS) if reduction * zoom <= 1), 1)
 
 
 def decode(data: bytes, header: Header, reduction: int = 1) -> Frame:

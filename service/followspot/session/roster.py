@@ -20,6 +20,7 @@ _NESTED = 0.7  # the share of the smaller box that lies in the other
 _SAME_SPOT = 0.5  # the overlap from which two boxes are on one thing
 _DOUBLED_SECONDS = 1.0  # two targets on one spot for longer than this are one target
 _SEARCH_SECONDS = 1.5  # after this long unseen, a detected face is left for the finder to bring back
+_TARGET_DETAIL = 56  # pixels across a target that trackers can use: more need not be decoded
 _MOST_COMPARED = 16  # unseen targets, latest first, that a new face is compared with
 
 
@@ -76,6 +77,10 @@ class Roster:
     def active(self) -> list[Track]:
         """The targets whose trackers will look at the next frame."""
         return [track for track in self.tracks.values() if not self._resting(track)]
+
+    def zoom_needed(self) -> float:
+        """The least `Frame.zoom` that the next frame should have."""
+        return max((_TARGET_DETAIL / track.region.size for track in self.active()), default=0.0)
 
     def follow(self, frame: Frame, elapsed: float) -> None:
         neighbours = self._neighbours()

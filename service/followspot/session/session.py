@@ -13,7 +13,7 @@ from followspot.cascade.finder import FaceFinder
 from followspot.cascade.model import Cascade, default_cascade
 from followspot.errors import InvalidBoxError, InvalidSettingsError, UndecodableFrameError
 from followspot.geometry import Box, Region
-from followspot.imaging.decoding import REDUCTIONS, Header, check_pixels, decode, read_header
+from followspot.imaging.decoding import Header, check_pixels, decode, read_header, reduction_for
 from followspot.imaging.frame import Frame, frame_from_array
 from followspot.session import snapshot
 from followspot.session.clock import Clock
@@ -25,7 +25,6 @@ from followspot.stateful import Stateful
 _SMALLEST_BOX = 4  # pixels a side
 _LARGEST_COORDINATE = 1_000_000  # pixels
 _SAME_SHAPE = 0.02  # frames whose aspect ratios differ by less than this share show the same picture
-_TARGET_DETAIL = 56  # pixels across a target that trackers can use: more need not be decoded
 
 Image = bytes | bytearray | memoryview | NDArray[Any]
 
@@ -95,7 +94,8 @@ class Session(Stateful):
         began = time.perf_counter()
         number = self._clock.take_number(number)
         self._clock.check(timestamp)
-        picture = self._read(frame)
+        zoom = 1.0 if isinstance(frame, np.ndarray) else self._roster.zoom_needed()
+        picture = self._read(frame, zoom)
         decoded = time.perf_counter()
 
         elapsed = self._clock.advance(number, timestamp)
@@ -103,7 +103,7 @@ class Session(Stateful):
         self._fit_to(picture)
         self._roster.follow(picture, elapsed)
         if self.config.detect_faces:
-            for face in self._finder.find(picture, elapsed, self._roster.taken()):
+            for face in self._finder.find(picture, elapsed, self._roster.taken(), zoom):
                 if self._roster.welcome(picture, face) and not first:
                     self._finder.expect_more()
 
@@ -151,7 +151,7 @@ class Session(Stateful):
             raise InvalidBoxError(f"The box lies outside the {size}frame: got {box}.")
         return region
 
-    def _read(self, image: Image) -> Frame:
+    def _read(self, image: Image, zoom: float) -> Frame:
         if isinstance(image, np.ndarray):
             frame = frame_from_array(image)
             check_pixels(frame.width, frame.height, self._limits.max_pixels)
@@ -161,17 +161,15 @@ class Session(Stateful):
         data = bytes(image)
         header = read_header(data)
         check_pixels(header.width, header.height, self._limits.max_pixels)
-        return decode(data, header, self._reduction(header))
+        return decode(data, header, self._reduction(header, zoom))
 
-    def _reduction(self, header: Header) -> int:
+    def _reduction(self, header: Header, zoom: float) -> int:
         """How much smaller this frame may be decoded. It follows from the frames alone, never from timing."""
         if {header.width, header.height} != {self._width, self._height}:
             return 1
-        needs = [_TARGET_DETAIL / track.region.size for track in self._roster.active()]
         if self.config.detect_faces:
-            needs.append(self._finder.zoom_needed(self._width, self._height))
-        zoom = max(needs, default=0.0)
-        return max((reduction for reduction in REDUCTIONS if reduction * zoom <= 1), default=1)
+            zoom = max(zoom, self._finder.zoom_needed(self._width, self._height))
+        return reduction_for(zoom)
 
     def _fit_to(self, frame: Frame) -> None:
         """Carry the targets over to a frame of a new size, or end them if its shape is new too."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from followspot.cascade.fixtures import Fixtures
 from followspot.cascade.model import Cascade
 from followspot.cascade.search import Sighting, search, spread_poses
 from followspot.geometry import Region
@@ -41,7 +42,7 @@ _X, _Y, _WIDTH, _HEIGHT, _FIRST_X, _FIRST_Y, _EVIDENCE, _AGE = range(8)
 class Candidates(Stateful):
     """The weak candidates under watch, and the faces that the frame in hand has."""
 
-    saved = ("watched",)
+    saved = ("watched", "fixtures")
 
     def __init__(self, cascade: Cascade, min_size: float, sure_support: float) -> None:
         self.cascade = cascade
@@ -49,6 +50,7 @@ class Candidates(Stateful):
         self.sure_support = sure_support
         self.watched = np.zeros((_WATCHED, _AGE + 1))
         """A row whose window has no size is free."""
+        self.fixtures = Fixtures()
 
     @property
     def windows(self) -> dict[int, Region]:
@@ -60,6 +62,9 @@ class Candidates(Stateful):
     def promising(self) -> list[Region]:
         """The watched windows that a frame with more detail may well confirm."""
         return [window for row, window in self.windows.items() if self.watched[row, _EVIDENCE] > _PROMISING]
+
+    def forget(self) -> None:
+        self.watched[:] = self.fixtures.rows[:] = 0
 
     def watch(self, frame: Frame, elapsed: float, steady: bool, faces: list[Region]) -> int:
         """Look at the watched candidates again, and add those now confirmed to `faces`. Returns the work.
@@ -78,10 +83,13 @@ class Candidates(Stateful):
             row[_AGE] += elapsed
             travel = math.hypot(found.x - row[_FIRST_X], found.y - row[_FIRST_Y]) / found.size
             moved = steady and travel > _LEAST_TRAVEL
-            confirmed = strength >= 1 or (moved and strength >= _WEAK and row[_EVIDENCE] >= _ENOUGH_EVIDENCE)
+            lasting = moved and strength >= _WEAK and row[_EVIDENCE] >= _ENOUGH_EVIDENCE
+            confirmed = self._is_sure(found, strength) or lasting
             if confirmed:
                 faces.append(self.cascade.object_in(found))
             patience = _WATCH_SECONDS if moved else _WATCH_SECONDS / 3
+            if row[_AGE] > patience and not (moved or confirmed):
+                self.fixtures.add(found, strength)
             if confirmed or not strength or row[_EVIDENCE] < 0 or row[_AGE] > patience:
                 row[:] = 0
         return work
@@ -95,11 +103,14 @@ class Candidates(Stateful):
         sighting, work = self._climb(frame, lead, _RADIUS)
         strength, found = self._strength(frame, sighting, faces), sighting.window
         weakest = self.watched[self.watched[:, _EVIDENCE].argmin()]
-        if strength >= 1:
+        if self._is_sure(found, strength):
             faces.append(self.cascade.object_in(found))
         elif strength - _WEAK > weakest[_EVIDENCE]:
             weakest[:] = *found, found.x, found.y, strength - _WEAK, 0.0
         return work
+
+    def _is_sure(self, window: Region, strength: float) -> bool:
+        return strength > 0 and not self.fixtures.accounts_for(window, strength) and strength >= 1
 
     def _climb(self, frame: Frame, window: Region, reach: int) -> tuple[Sighting, int]:
         """Search roughly, then finely from the best pose until that settles. Also gives the work."""

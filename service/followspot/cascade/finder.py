@@ -149,7 +149,7 @@ class FaceFinder(Stateful):
         self.width, self.height = frame.width, frame.height
         self.scanned_at[:] = self.now - 2 * REFRESH_SECONDS
         self.found_at[:] = self.now - DOOR_SECONDS
-        self.candidates.watched[:] = 0
+        self.candidates.forget()
         self.changes.start(frame)
 
     def _pyramid(self) -> Pyramid:

@@ -396,6 +396,7 @@ function nextVideoFrame(video) {
  * @property {((answer: Answer) => void) | null} settle Takes the answer. Null once it has.
  * @property {number | null} number Null for a command.
  * @property {Uint8Array<ArrayBuffer>} bytes
+ * @property {boolean} [timed] Whether the frame has a timestamp.
  * @property {FollowspotError} [refusal] Why the frame's image is left out. The empty frame still uses up its
  *   number and its turn.
  */
@@ -515,7 +516,7 @@ class Channel {
     const number = this.nextFrame++;
     if (refusal) refusal.frame = number;
     const text = JSON.stringify({ type: "frame", frame: number, timestamp });
-    this.#send({ text, settle, number, bytes, refusal });
+    this.#send({ text, settle, number, bytes, refusal, timed: timestamp !== undefined });
   }
 
   /**
@@ -589,6 +590,7 @@ class Channel {
       if (!opened) throw rest.unreachable("the WebSocket did not open");
       this.nextFrame = Math.max(this.nextFrame, info.next_frame);
       link.maxFrameBytes = info.max_frame_bytes;
+      link.firstNew = info.next_frame;
       for (const message of this.#backlog.toResend(info.next_frame)) link.send(message);
     } catch (error) {
       link.hangUp();
@@ -623,6 +625,9 @@ class Link {
   /** @type {Message[]} */
   #sent = [];
   #waitingSince = now();
+  /** @type {number | null} What the server will number the next frame, so that it need not be told. */
+  #implied = null;
+  firstNew = Infinity; // a frame that the session has already seen does not move its count
   maxFrameBytes = Infinity;
 
   /**
@@ -671,8 +676,11 @@ class Link {
     }
     if (!this.#sent.length) this.#waitingSince = now();
     this.#sent.push(message);
-    this.#socket.send(message.text);
-    if (message.number !== null) this.#socket.send(message.bytes);
+    const { number, timed, text, bytes } = message;
+    if (number === null || timed || number !== this.#implied) this.#socket.send(text);
+    if (number === null) return;
+    this.#socket.send(bytes);
+    this.#implied = number >= this.firstNew ? number + 1 : null;
   }
 
   async hangUp() {

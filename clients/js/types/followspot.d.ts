@@ -91,12 +91,7 @@ export class Session {
         coast_seconds?: number;
         forget_seconds?: number;
         cascade_name?: string;
-        finder?: import("./wire.js").components["schemas"] /**
-         * Pass on a message's first answer, and no later one.
-         * @param {Message} message
-         * @param {Answer} answer
-         * @param {number} time
-         */["FinderSettings"];
+        finder?: import("./wire.js").components["schemas"]["FinderSettings"];
         fusion?: import("./wire.js").components["schemas"]["FusionSettings"];
         cascade?: import("./wire.js").components["schemas"]["CascadeSettings"];
         fisher?: import("./wire.js").components["schemas"]["FisherSettings"];
@@ -204,6 +199,10 @@ export type Message = {
      */
     number: number | null;
     bytes: Uint8Array<ArrayBuffer>;
+    /**
+     * Whether the frame has a timestamp.
+     */
+    timed?: boolean | undefined;
     /**
      * Why the frame's image is left out. The empty frame still uses up its
      * number and its turn.

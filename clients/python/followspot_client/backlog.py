@@ -28,6 +28,7 @@ class Message:
     number: int | None = None
     """None for a command."""
     image: bytes = b""
+    timed: bool = False
     refusal: FollowspotError | None = None
     """Why the frame's image is left out. The empty frame still uses up its number and its turn."""
 
@@ -36,6 +37,23 @@ class Message:
         if len(self.image) > limit and self.settle is not None:
             reason = f"The frame has {len(self.image)} bytes; the limit is {limit} bytes a frame."
             self.image, self.refusal = b"", LimitError(reason, "frame_too_large", self.number)
+
+
+class Numbering:
+    """What number the server will give the next frame on one socket, so that it need not be told."""
+
+    def __init__(self, next_frame: int) -> None:
+        self._first_new = next_frame
+        self._implied: int | None = None
+
+    def needs_text(self, message: Message) -> bool:
+        """Take it that the message is sent now."""
+        if message.number is None:
+            return True
+        implied = self._implied
+        # A frame that the session has already seen does not move its count.
+        self._implied = message.number + 1 if message.number >= self._first_new else None
+        return message.timed or message.number != implied
 
 
 class Backlog:

@@ -13,7 +13,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from followspot_client.backlog import KEPT_ANSWERS, Answer, Backlog, Message
+from followspot_client.backlog import KEPT_ANSWERS, Answer, Backlog, Message, Numbering
 from followspot_client.errors import FollowspotError, ServerError, UnavailableError, error_for
 from followspot_client.models import Ack, Dropped, ErrorReply, Result, SessionInfo
 from followspot_client.rest import Patience, Rest
@@ -46,6 +46,7 @@ class Channel:
         self._outbox: asyncio.Queue[Message] = asyncio.Queue()
         self._sent: deque[Message] = deque()
         self._max_frame_bytes = 0
+        self._numbering = Numbering(next_frame)
         self._waiting_since = 0.0
         self._patience: Patience | None = None
         self._command_slots = asyncio.Semaphore(KEPT_ANSWERS)
@@ -67,6 +68,7 @@ class Channel:
             message.refusal, encoded.frame, timestamp = encoded, message.number, None
         else:
             message.image, timestamp = encoded
+        message.timed = timestamp is not None
         message.text = json.dumps({"type": "frame", "frame": message.number, "timestamp": timestamp})
         self._send(message)
 
@@ -137,6 +139,7 @@ class Channel:
             raise
         self.next_frame = max(self.next_frame, info.next_frame)
         self._max_frame_bytes = info.max_frame_bytes
+        self._numbering = Numbering(info.next_frame)
         self._sent.clear()
         self._outbox = asyncio.Queue()
         for message in self._backlog.to_resend(info.next_frame):
@@ -183,7 +186,8 @@ class Channel:
                 if not self._sent:
                     self._waiting_since = time.monotonic()
                 self._sent.append(message)
-                await socket.send(message.text)
+                if self._numbering.needs_text(message):
+                    await socket.send(message.text)
                 if message.number is not None:
                     await socket.send(message.image)
 

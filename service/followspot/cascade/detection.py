@@ -14,6 +14,7 @@ from followspot.geometry import Box, Region
 from followspot.imaging.decoding import check_pixels, decode, read_header
 from followspot.imaging.frame import frame_from_array
 from followspot.jit import Bytes, Doubles, Ints, inlined, kernel
+from followspot.lanes import LANES, bits, count, load
 
 _MAX_PIXELS = 250_000_000
 _LEAST_STEP = 1.01
@@ -73,10 +74,10 @@ def accepted_windows(cascade: Cascade, grey: Bytes, scale_step: float, min_size:
     scales = _scales(cascade, grey, scale_step, min_size)
     gap = max(int(math.log(_SURVEY_STEP, scale_step)), 1)
     found = [np.empty((0, 4))]
-    leads = [np.empty((0, 2))]
+    leads = [np.empty((0, 4))]
     # Each surveyed size is followed by the sizes between it and the surveyed one before.
     for surveyed in range(min(gap // 2, len(scales) - 1), len(scales) + gap - 1, gap) if scales else ():
-        leads = [leads[-1], np.empty((0, 2))]
+        leads = [leads[-1], np.empty((0, 4))]
         for index in range(min(surveyed, len(scales) - 1), max(surveyed - gap, -1), -1):
             if index != surveyed and not (len(leads[0]) or len(leads[1])):
                 continue
@@ -94,7 +95,7 @@ def accepted_windows(cascade: Cascade, grey: Bytes, scale_step: float, min_size:
 def _scales(cascade: Cascade, grey: Bytes, step: float, min_size: float) -> list[float]:
     first = math.ceil(math.log((min_size - 0.5) / min(cascade.width, cascade.height), step))
     last = math.floor(math.log(min(grey.shape[1] / cascade.width, grey.shape[0] / cascade.height), step))
-    return [step**power for power in range(first, last + 1)]
+    return [float(step) ** power for power in range(first, last + 1)]
 
 
 def _shrink(grey: Bytes, scale: float) -> _Level:
@@ -103,37 +104,54 @@ def _shrink(grey: Bytes, scale: float) -> _Level:
 
 
 def _try_level(cascade: Cascade, level: _Level, wanted: Bytes) -> tuple[Doubles, Doubles]:
-    """The accepted windows, and the centres of the promising ones."""
+    """The accepted windows, and the promising ones."""
     stages = len(cascade.stage_ends)
     passed = scan(cascade, level.grey, wanted, 0, 0, _LEAST_DEVIATION, stages)
-    promising = _windows(cascade, level, passed >= _PROMISING * stages, 0, 0)[:, :2]
-    found = [_windows(cascade, level, passed == stages, 0, 0)]
+    promising = _windows(cascade, level.scale, passed, math.ceil(_PROMISING * stages), 0, 0)
+    found = [_windows(cascade, level.scale, passed, stages, 0, 0)]
     if level.scale >= _DENSE_SCALE and len(promising):
         wanted = _beside(cascade, level, promising)
         for left, top in ((1, 0), (0, 1), (1, 1)):
             passed = scan(cascade, level.grey, wanted, left, top, _LEAST_DEVIATION, stages)
-            found.append(_windows(cascade, level, passed == stages, left, top))
+            found.append(_windows(cascade, level.scale, passed, stages, left, top))
     return np.concatenate(found), promising
 
 
-def _windows(cascade: Cascade, level: _Level, chosen: NDArray[np.bool_], left: int, top: int) -> Doubles:
-    rows, columns = np.divmod(np.flatnonzero(chosen), chosen.shape[1])
-    windows = np.empty((len(rows), 4))
-    windows[:, 0] = left + STEP * columns + cascade.width / 2
-    windows[:, 1] = top + STEP * rows + cascade.height / 2
-    windows[:, 2:] = cascade.width, cascade.height
-    return windows * level.scale
+@kernel
+def _windows(cascade: Cascade, scale: float, passed: Bytes, least: int, left: int, top: int) -> Doubles:
+    """Those that passed `least` stages in a scan from `left` and `top`."""
+    total = 0
+    for block in range(0, passed.size, LANES):
+        total += count(load(passed, block) >= least)
+    windows, index = np.empty((total, 4)), 0
+    for block in range(0, passed.size, LANES):
+        chosen = bits(load(passed, block) >= least)
+        for lane in range(LANES if chosen else 0):
+            if chosen >> lane & 1:
+                row, column = divmod(block + lane, passed.shape[1])
+                windows[index, 0] = (left + STEP * column + cascade.width / 2) * scale
+                windows[index, 1] = (top + STEP * row + cascade.height / 2) * scale
+                windows[index, 2], windows[index, 3] = cascade.width * scale, cascade.height * scale
+                index += 1
+    return windows
 
 
-def _beside(cascade: Cascade, level: _Level, centres: Doubles) -> Bytes:
-    """A lattice that marks the windows within a step of those centres."""
+def _beside(cascade: Cascade, level: _Level, windows: Doubles) -> Bytes:
+    """A lattice that marks the windows within a step of those windows' centres."""
     wanted = lattice(cascade, *level.grey.shape)
-    nearest = np.rint((centres / level.scale - (cascade.width / 2, cascade.height / 2)) / STEP).astype(
-        np.intp
-    )
-    around = np.clip(nearest[..., None] + (-1, 0, 1), 0, np.array(wanted.shape)[::-1, None] - 1)
-    wanted[around[:, 1, :, None], around[:, 0, None, :]] = 1
+    _mark_beside(cascade, level.scale, windows, wanted)
     return wanted
+
+
+@kernel
+def _mark_beside(cascade: Cascade, scale: float, windows: Doubles, wanted: Bytes) -> None:
+    rows, columns = wanted.shape
+    for index in range(len(windows)):
+        column = round((windows[index, 0] / scale - cascade.width / 2) / STEP)
+        row = round((windows[index, 1] / scale - cascade.height / 2) / STEP)
+        for j in range(row - 1, row + 2):
+            for i in range(column - 1, column + 2):
+                wanted[min(max(j, 0), rows - 1), min(max(i, 0), columns - 1)] = 1
 
 
 def _merge(windows: Doubles) -> list[Region]:

@@ -1,5 +1,6 @@
 """The results here are scripted, so that each test shows one way in which a tracker's boxes would leak."""
 
+from contextlib import closing
 from unittest.mock import Mock
 
 import cv2
@@ -116,12 +117,14 @@ def test_only_so_many_frames_are_held_back(monkeypatch, limit, value):
     assert 80 < len(screen) < 100
 
 
-def test_frames_whose_covering_was_interrupted_are_never_written(monkeypatch):
+@pytest.mark.parametrize("frames", [2, 20], ids=["at the end", "on the way"])
+def test_frames_whose_covering_was_interrupted_are_never_written(monkeypatch, frames):
     (frame, box), screen = face(100), Screen()
     video = BlurredVideo(screen, Recipe.read().detecting(False))
     video.write(SourceFrame(frame, None, ""), result(0, frame))
     monkeypatch.setattr(Recipe, "session", Mock(side_effect=KeyboardInterrupt))
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt), closing(video):
         video.write(SourceFrame(frame, None, ""), result(1, frame, "tracking", box))
-    video.close()
+        for number in range(2, frames):
+            video.write(SourceFrame(frame, None, ""), result(number, frame))
     assert screen == []

@@ -5,8 +5,10 @@ still there. So frames are held back, and what is learnt later covers them befor
 """
 
 import math
+import os
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple, Self, cast
 
@@ -24,6 +26,7 @@ from followspot.session.results import Result, Target
 
 _HELD_SECONDS = 10.0
 _HELD_BYTES = 512 * 2**20
+_SEARCHERS = min(os.cpu_count() or 1, 8)  # threads: searching whole frames takes most of the time
 _HELD_QUALITY = 95  # frames wait as JPEG, at a tenth of the memory
 _PADDING = 0.4  # of a box's longer side, added on every side: hair, ears and chin, and the box's error
 _LINGER_SECONDS = 1.5  # how long a place stays covered before and after a face was seen there
@@ -96,12 +99,42 @@ class BlurredVideo:
         self._held_bytes = 0
         self._trail = _Trail()
         self._glimpses: list[_Sighting] = []
+        self._searchers = ThreadPoolExecutor(_SEARCHERS)
+        self._searching: deque[tuple[SourceFrame, Result, Future[list[Box]]]] = deque()
 
     def write(self, frame: SourceFrame, result: Result) -> None:
+        self._searching.append((frame, result, self._searchers.submit(self._search, frame)))
+        if len(self._searching) > _SEARCHERS:
+            self._hold_next()
+
+    def close(self) -> None:
         try:
-            held = self._cover(frame, result)
+            while self._searching:
+                self._hold_next()
+            while self._held:
+                self._release()
+        finally:
+            self._searchers.shutdown(cancel_futures=True)
+            self._video.close()
+
+    def _search(self, frame: SourceFrame) -> list[Box]:
+        """All of every frame, for faces that pass too quickly, or come too late, to be confirmed."""
+        config = self._recipe.config
+        cascade = self._recipe.cascades.get(config.cascade_name)
+        return (
+            detect_faces(frame.image, min_size=config.min_size, cascade=cascade)
+            if config.detect_faces
+            else []
+        )
+
+    def _hold_next(self) -> None:
+        try:
+            frame, result, faces = self._searching.popleft()
+            held = self._cover(frame, result, faces.result())
         except BaseException:
-            self._held.clear()  # They may show a face that was about to be covered.
+            # They may show a face that was about to be covered.
+            self._held.clear()
+            self._searching.clear()
             raise
         self._held.append(held)
         self._held_bytes += len(held.image)
@@ -110,32 +143,23 @@ class BlurredVideo:
         ):
             self._release()
 
-    def close(self) -> None:
-        try:
-            while self._held:
-                self._release()
-        finally:
-            self._video.close()
-
-    def _cover(self, frame: SourceFrame, result: Result) -> _HeldFrame:
+    def _cover(self, frame: SourceFrame, result: Result, faces: list[Box]) -> _HeldFrame:
         """Cover the faces of a new frame, in it and in the frames before it."""
         seen_before = dict(self._trail.last_seen)
         previous_time = self._held[-1].time if self._held else None
         held = _HeldFrame(result.timestamp, _encoded(frame), self._trail.covers(result))
-        if self._recipe.config.detect_faces:
-            held.covers += self._cover_glimpses(frame, result)
+        held.covers += self._cover_glimpses(faces, result)
         for key, seen in self._trail.last_seen.items():
             before = seen_before.get(key)
             if seen.time == held.time and (before is None or before.time != previous_time):
                 self._cover_absence(held, seen, before)
         return held
 
-    def _cover_glimpses(self, frame: SourceFrame, result: Result) -> list[Cover]:
-        """Search all of every frame, for faces that pass too quickly, or come too late, to be confirmed."""
-        config, now = self._recipe.config, result.timestamp
-        cascade = self._recipe.cascades.get(config.cascade_name)
+    def _cover_glimpses(self, faces: list[Box], result: Result) -> list[Cover]:
+        """Cover the detected faces that no target is on."""
+        now = result.timestamp
         tracked = [target.box for target in result.targets if target.box and target.state == "tracking"]
-        for box in detect_faces(frame.image, min_size=config.min_size, cascade=cascade):
+        for box in faces:
             if any(_same_face(box, other) for other in tracked):
                 continue
             glimpse = _Sighting(now, box, (0.0, 0.0), (result.width, result.height))

@@ -32,7 +32,7 @@ def kernel(function: _Function) -> _Function:
 
 
 def brief_kernel(function: _Function) -> _Function:
-    """A kernel that runs on every frame, for tens of microseconds at most. It keeps the GIL.
+    """A kernel that runs on every frame, for about ten microseconds. It keeps the GIL.
 
     Handing the GIL to another thread and getting it back takes longer than that.
     """

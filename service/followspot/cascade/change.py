@@ -9,7 +9,7 @@ from followspot.geometry import Region
 from followspot.imaging.decoding import REDUCTIONS
 from followspot.imaging.frame import Frame
 from followspot.imaging.patches import sample_grey, whole
-from followspot.jit import Bytes, Doubles, brief_kernel, inlined
+from followspot.jit import Bytes, Doubles, inlined, kernel
 from followspot.stateful import Stateful
 
 CELLS = 48  # along each side of the picture, whatever its size and shape
@@ -58,7 +58,7 @@ def _cell(share: float) -> int:
     return min(max(int(share * CELLS), 0), CELLS - 1)
 
 
-@brief_kernel
+@kernel
 def _samples(frame: Frame) -> Bytes:
     """Brought to a usual brightness: a camera's exposure drifts, and that moves nothing."""
     grey = sample_grey(frame, whole(frame), 0.0, CELLS * _SAMPLES, CELLS * _SAMPLES, False)
@@ -69,7 +69,7 @@ def _samples(frame: Frame) -> Bytes:
     return grey
 
 
-@brief_kernel
+@kernel
 def _compare(grey: Bytes, reference: Bytes, changed_at: Doubles, now: float, threshold: int) -> float:
     """Update the times and the reference. Returns the share of textured cells that changed lately."""
     for row in range(CELLS):

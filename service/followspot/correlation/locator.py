@@ -13,7 +13,7 @@ from followspot.correlation.fourier import GRID
 from followspot.geometry import Region
 from followspot.imaging.frame import Frame
 from followspot.imaging.patches import sample_colour
-from followspot.jit import Doubles, Floats, Ints, brief_kernel, inlined, kernel
+from followspot.jit import Doubles, Floats, Ints, inlined, kernel
 from followspot.stateful import Stateful
 
 _TARGET_CELLS = 9.0  # across a square target, so the patch covers 3.5 times its size
@@ -121,7 +121,7 @@ def _look(frame: Frame, patch: Region, roll: float) -> tuple[Floats, Ints]:
     return to_spectra(describe(pixels)), quantise(pixels)
 
 
-@brief_kernel
+@kernel
 def _learn(
     weights: Floats,
     colours: Floats,
@@ -147,7 +147,7 @@ def _vertex(before: float, at: float, after: float) -> float:
     return min(max((after - before) / (2 * bend), -0.6), 0.6) if bend > 1e-9 else 0.0
 
 
-@brief_kernel
+@kernel
 def _find(
     weights: Floats,
     colours: Floats,

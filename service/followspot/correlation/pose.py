@@ -70,7 +70,7 @@ class PoseTemplates(Stateful):
         _learn(outlines, change, axis, STEPS[axis], self.templates, rate)
 
 
-@brief_kernel
+@kernel
 def map_outlines(frame: Frame, region: Region, roll: float) -> Floats:
     """Gradient directions round a box. Each cell's are normalised, and have a mean of zero."""
     field = Region(region.x, region.y, region.width * _FIELD, region.height * _FIELD)

@@ -22,9 +22,9 @@ def each(process):
     return lambda frames: [process(frame) for frame in frames]
 
 
-def race(clip, *rivals, clocks=None, rounds=7):
-    """Each rival's milliseconds a frame. A round goes to the clip's end and back, so the next follows on."""
-    frames = list(clip.looped(2 * len(clip.frames) - 2))
+def race(clip, *rivals, clocks=None, rounds=7, laps=1):
+    """Each rival's milliseconds a frame. A lap goes to the clip's end and back, so the next follows on."""
+    frames = list(clip.looped(laps * (2 * len(clip.frames) - 2)))
     times = [[] for _ in rivals]
     for _ in range(rounds):
         for rival, own, clock in zip(rivals, times, clocks or [time.perf_counter] * len(rivals), strict=True):

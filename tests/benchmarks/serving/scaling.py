@@ -21,10 +21,11 @@ def threads():
         return lambda frames: list(pool.map(lambda session: session(frames), sessions))
 
     with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(2) as two:
-        for size in (SIZES[0], VGA, FULL_HD):
+        # Rounds last about a second: in much shorter ones, bringing in the idle core is a large part.
+        for size, laps in ((SIZES[0], 6), (VGA, 4), (FULL_HD, 1)):
             clip, ratios = one_face(size), []
             for case, box in cases(clip).items():
-                serial, parallel = race(clip.first(30), on(one, box), on(two, box), rounds=5)
+                serial, parallel = race(clip, on(one, box), on(two, box), laps=laps)
                 ratios.append(f"{serial / parallel:.2f} with {case}")
             print(f"  {label(size)}: {', '.join(ratios)}", flush=True)
 

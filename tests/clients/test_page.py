@@ -144,14 +144,14 @@ def test_features_are_never_shown_under_another_targets_name(server, page, turn_
     expect(chips(page)).to_have_count(2)
     wait_until(lambda: has_colour(page, "#fisher-view"))
     held = []
-    page.route("**/targets/*", lambda route: held.append((route, route.fetch())))
-    wait_until(lambda: page.title() and held)
+    page.route("**/targets/*", lambda route: held.append(route))
+    wait_until(lambda: page.title() and held)  # Playwright calls handlers only during a call of ours.
+    late_answer = held[0].fetch()
     turn_away(page)
     expect(chips(page)).to_have_count(2)
     assert not has_colour(page, "#fisher-view")
 
-    route, late_answer = held[0]
-    route.fulfill(response=late_answer)
+    held[0].fulfill(response=late_answer)
     page.wait_for_timeout(300)
     assert not has_colour(page, "#fisher-view")
     expect(page.locator("#fisher-note")).to_be_empty()

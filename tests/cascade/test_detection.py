@@ -7,7 +7,7 @@ import pytest
 from followspot import detect_faces
 from followspot.cascade.detection import accepted_windows
 from followspot.cascade.model import default_cascade
-from followspot.errors import InvalidSettingsError, UndecodableFrameError
+from followspot.errors import FrameTooLargeError, InvalidSettingsError, UndecodableFrameError
 from tests.benchmarks.detection import OpenCv, every, matched
 from tests.footage import backdrop, jpeg, needs_data, overlap, paste, scene
 from tests.head_pose import stills
@@ -91,3 +91,8 @@ def test_threads_share_a_cascade():
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(detect_faces, frames)) == alone
     assert all(alone)
+
+
+def test_a_picture_that_min_size_would_enlarge_past_the_limit_is_refused():
+    with pytest.raises(FrameTooLargeError, match="with min_size 8, the limit is 40000000 pixels"):
+        detect_faces(np.zeros((7000, 7000), np.uint8), min_size=8)

@@ -1,5 +1,6 @@
 import math
 
+import cv2
 import numpy as np
 import pytest
 
@@ -13,7 +14,7 @@ from followspot.geometry import Region
 from followspot.imaging.decoding import decode, read_header, reduction_for
 from followspot.imaging.frame import frame_from_array
 from tests.footage import backdrop, jpeg, other_head, overlap, paste, scene
-from tests.session.stories import ids_on
+from tests.session.stories import ids_on, play
 
 FULL_HD = (1920, 1080)
 
@@ -53,6 +54,22 @@ def test_a_newcomer_before_a_still_camera_is_soon_found_in_large_frames(height, 
         if ids_on(session.process(jpeg(picture)), box):
             return
     pytest.fail("It was not found within a second.")
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [lambda picture: cv2.imencode(".png", picture)[1].tobytes(), lambda picture: with_exif(jpeg(picture))],
+    ids=["PNG", "JPEG with EXIF"],
+)
+def test_frames_that_cannot_be_decoded_small_do_not_use_up_the_finders_work(encode):
+    session, (picture, _) = Session(), scene(400, 540, 1921, 1081, scale=3.0)
+    alone, box = encode(picture), paste(picture, 1500, 400, picture=other_head())
+    assert ids_on(play(session, [alone] * 20 + [encode(picture)] * 10)[-1], box) == [2]
+
+
+def with_exif(data):
+    empty = b"Exif\0\0II*\0\x08" + bytes(9)
+    return data[:2] + b"\xff\xe1" + (len(empty) + 2).to_bytes(2) + empty + data[2:]
 
 
 class Sweeping:

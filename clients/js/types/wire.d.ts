@@ -127,7 +127,7 @@ export interface components {
             sweep_seconds?: number;
             /**
              * @description The most work for each second of video. Past it, sweeps take longer, and most so for small faces.
-             * @default 1500000
+             * @default 2000000
              */
             windows_per_second?: number;
             /**
@@ -374,7 +374,7 @@ export interface components {
             /**
              * @default {
              *       "sweep_seconds": 0.25,
-             *       "windows_per_second": 1500000,
+             *       "windows_per_second": 2000000,
              *       "relaxed_windows_per_second": 500000,
              *       "change_threshold": 12,
              *       "sure_support": 35

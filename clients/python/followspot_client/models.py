@@ -36,7 +36,7 @@ class FinderSettings(BaseModel):
 
     sweep_seconds: float = 0.25
     """The time in which a picture that changes all over is searched once; less change takes less."""
-    windows_per_second: int = 1500000
+    windows_per_second: int = 2000000
     """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
     relaxed_windows_per_second: int = 500000
     """

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from followspot.cascade.model import Cascade, default_cascade
 from followspot.cascade.scan import STEP, lattice, scan
-from followspot.errors import InvalidSettingsError, UndecodableFrameError
+from followspot.errors import FrameTooLargeError, InvalidSettingsError
 from followspot.geometry import Box, Region
-from followspot.imaging.decoding import check_pixels, decode, read_header
+from followspot.imaging.decoding import decode, read_encoded
 from followspot.imaging.frame import frame_from_array
 from followspot.jit import Bytes, Doubles, Ints, inlined, kernel
 from followspot.lanes import LANES, bits, count, load
 
-_MAX_PIXELS = 250_000_000
+_MAX_PIXELS = 250_000_000  # of the picture as it is scanned, which may be enlarged
 _LEAST_STEP = 1.01
 _LEAST_SIZE = 8  # pixels
 _LEAST_DEVIATION = 10.0  # grey levels; OpenCV's
@@ -51,15 +51,17 @@ def detect_faces(
         raise InvalidSettingsError(f"min_size must be a number from {_LEAST_SIZE} up, not {min_size}.")
     if isinstance(image, np.ndarray):
         frame = frame_from_array(image)
-    elif not isinstance(image, bytes | bytearray | memoryview):
-        raise UndecodableFrameError(f"An image must be bytes or an array, not {type(image).__name__}.")
     else:
-        header = read_header(bytes(image))
-        check_pixels(header.width, header.height, _MAX_PIXELS)
-        frame = decode(bytes(image), header)
+        frame = decode(*read_encoded(image, _MAX_PIXELS))
+    cascade = cascade or default_cascade()
+    enlargement = max(min(cascade.width, cascade.height) / min_size, 1)
+    if frame.width * frame.height * enlargement**2 > _MAX_PIXELS:
+        raise FrameTooLargeError(
+            f"The picture is {frame.width}x{frame.height}; with min_size {min_size}, "
+            f"the limit is {int(_MAX_PIXELS / enlargement**2)} pixels."
+        )
     pixels: Any = frame.pixels
     grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) if pixels.shape[2] == 3 else pixels[..., 0]
-    cascade = cascade or default_cascade()
     windows = _merge(accepted_windows(cascade, grey, scale_step, min_size))
     faces = (cascade.object_in(window).clipped(frame.width, frame.height) for window in windows)
     return [face.to_box() for face in faces if face]

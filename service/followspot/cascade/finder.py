@@ -55,7 +55,7 @@ class FinderSettings(Settings):
 
     sweep_seconds: float = Field(default=0.25, ge=0.001, le=REFRESH_SECONDS)
     """The time in which a picture that changes all over is searched once; less change takes less."""
-    windows_per_second: int = Field(default=1_500_000, ge=10_000, le=MOST_WINDOWS)
+    windows_per_second: int = Field(default=2_000_000, ge=10_000, le=MOST_WINDOWS)
     """The most work for each second of video. Past it, sweeps take longer, and most so for small faces."""
     relaxed_windows_per_second: int = Field(default=500_000, ge=10_000, le=MOST_WINDOWS)
     """The same while some target is in view and no new face has come for 5 seconds. Frames over a megapixel
@@ -124,7 +124,7 @@ class FaceFinder(Stateful):
 
         pyramid, faces = self._pyramid(), list(taken)
         self.allowance = self._work_a_second(pyramid) * step
-        decoding = max(self._decoding_work(frame.zoom) - self._decoding_work(free_zoom), 0.0)
+        decoding = self._decoding_work(frame.zoom) - self._decoding_work(free_zoom)
         # However many candidates are watched, the sweep keeps most of its allowance.
         watching = min(self.candidates.watch(frame, step, steady, faces), self.allowance / 3)
         self.credit += self.allowance - decoding - watching
@@ -189,10 +189,8 @@ class FaceFinder(Stateful):
         for tile, rows in itertools.groupby(leads.tolist(), itemgetter(0)):
             false_leads = 0
             for _, _, x, y, scale in sorted(rows, reverse=True):
-                count, window = (
-                    len(faces),
-                    Region(x, y, self.cascade.width * scale, self.cascade.height * scale),
-                )
+                window = Region(x, y, self.cascade.width * scale, self.cascade.height * scale)
+                count = len(faces)
                 spent = self.candidates.examine(frame, window, faces)
                 work += spent
                 false_leads += spent > 0 and len(faces) == count

@@ -86,9 +86,8 @@ def _urgencies(pyramid: Pyramid, schedule: Schedule) -> Doubles:
         lateness = (schedule.now - last) / (period if changed > last else REFRESH_SECONDS)
         if lateness >= 1:
             favour = _DOOR_FAVOUR if schedule.now - schedule.found_at[tile] < DOOR_SECONDS else 1.0
-            urgencies[tile] = (
-                lateness * min(pyramid.scales[tile], _LARGE_SCALE) ** schedule.size_power * favour
-            )
+            size = min(pyramid.scales[tile], _LARGE_SCALE)
+            urgencies[tile] = lateness * favour * size**schedule.size_power
     return urgencies
 
 

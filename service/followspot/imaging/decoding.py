@@ -9,7 +9,16 @@ from followspot.errors import FrameTooLargeError, UndecodableFrameError
 from followspot.imaging.frame import Frame, frame_from_array
 from followspot.imaging.headers import Header, cut_short, png_picture_chunks, read_header
 
-__all__ = ["REDUCTIONS", "Header", "check_pixels", "decode", "read_header", "reduction_for"]
+__all__ = [
+    "REDUCTIONS",
+    "Header",
+    "check_pixels",
+    "decode",
+    "possible_reduction",
+    "read_encoded",
+    "read_header",
+    "reduction_for",
+]
 
 _GREY_FLAGS = {
     1: cv2.IMREAD_GRAYSCALE,
@@ -33,19 +42,31 @@ def check_pixels(width: int, height: int, max_pixels: int) -> None:
         raise FrameTooLargeError(f"The frame is {width}x{height}; the limit is {max_pixels} pixels a frame.")
 
 
+def read_encoded(image: object, max_pixels: int) -> tuple[bytes, Header]:
+    """Check a caller's image that is no array, as far as can be done without decoding it."""
+    if not isinstance(image, bytes | bytearray | memoryview):
+        raise UndecodableFrameError(f"A frame must be bytes or an array, not {type(image).__name__}.")
+    data = bytes(image)
+    header = read_header(data)
+    check_pixels(header.width, header.height, max_pixels)
+    return data, header
+
+
 def reduction_for(zoom: float) -> int:
     """The most that a frame may be reduced by, and still have that `Frame.zoom`."""
     return next((reduction for reduction in reversed(REDUCTIONS) if reduction * zoom <= 1), 1)
 
 
+def possible_reduction(header: Header, wanted: int) -> int:
+    if header.format != "JPEG":
+        return 1
+    # A part-filled last row or column would shift the picture when EXIF makes it the first.
+    return math.gcd(wanted, header.width, header.height) if header.exif else wanted
+
+
 def decode(data: bytes, header: Header, reduction: int = 1) -> Frame:
     """Decode upright. A JPEG comes out smaller by up to `reduction`, one of REDUCTIONS, which saves time."""
-    width, height = header.width, header.height
-    if header.format != "JPEG":
-        reduction = 1
-    elif header.exif:
-        # A part-filled last row or column would shift the picture when EXIF makes it the first.
-        reduction = math.gcd(reduction, width, height)
+    width, height, reduction = header.width, header.height, possible_reduction(header, reduction)
     flags = _GREY_FLAGS[reduction] | (0 if header.grey else cv2.IMREAD_COLOR)
     try:
         image = cv2.imdecode(np.frombuffer(_picture_bytes(data, header), np.uint8), flags)

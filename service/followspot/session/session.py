@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from followspot.cascade.finder import FaceFinder
 from followspot.cascade.model import Cascade, default_cascade
-from followspot.errors import InvalidBoxError, InvalidSettingsError, UndecodableFrameError
+from followspot.errors import InvalidBoxError, InvalidSettingsError
 from followspot.geometry import Box, Region
-from followspot.imaging.decoding import Header, check_pixels, decode, read_header, reduction_for
+from followspot.imaging.decoding import check_pixels, decode, possible_reduction, read_encoded, reduction_for
 from followspot.imaging.frame import Frame, frame_from_array
 from followspot.session import snapshot
 from followspot.session.clock import Clock
@@ -94,8 +94,7 @@ class Session(Stateful):
         began = time.perf_counter()
         number = self._clock.take_number(number)
         self._clock.check(timestamp)
-        zoom = 1.0 if isinstance(frame, np.ndarray) else self._roster.zoom_needed()
-        picture = self._read(frame, zoom)
+        picture, free_zoom = self._read(frame)
         decoded = time.perf_counter()
 
         elapsed = self._clock.advance(number, timestamp)
@@ -103,7 +102,7 @@ class Session(Stateful):
         self._fit_to(picture)
         self._roster.follow(picture, elapsed)
         if self.config.detect_faces:
-            for face in self._finder.find(picture, elapsed, self._roster.taken(), zoom):
+            for face in self._finder.find(picture, elapsed, self._roster.taken(), free_zoom):
                 if self._roster.welcome(picture, face) and not first:
                     self._finder.expect_more()
 
@@ -151,25 +150,19 @@ class Session(Stateful):
             raise InvalidBoxError(f"The box lies outside the {size}frame: got {box}.")
         return region
 
-    def _read(self, image: Image, zoom: float) -> Frame:
+    def _read(self, image: Image) -> tuple[Frame, float]:
+        """The frame, decoded as small as may be, and the zoom that it would have had but for the finder."""
         if isinstance(image, np.ndarray):
             frame = frame_from_array(image)
             check_pixels(frame.width, frame.height, self._limits.max_pixels)
-            return frame
-        if not isinstance(image, bytes | bytearray | memoryview):
-            raise UndecodableFrameError(f"A frame must be bytes or an array, not {type(image).__name__}.")
-        data = bytes(image)
-        header = read_header(data)
-        check_pixels(header.width, header.height, self._limits.max_pixels)
-        return decode(data, header, self._reduction(header, zoom))
-
-    def _reduction(self, header: Header, zoom: float) -> int:
-        """How much smaller this frame may be decoded. It follows from the frames alone, never from timing."""
+            return frame, 1.0
+        data, header = read_encoded(image, self._limits.max_pixels)
         if {header.width, header.height} != {self._width, self._height}:
-            return 1
+            return decode(data, header), 1.0
+        free = reduction = possible_reduction(header, reduction_for(self._roster.zoom_needed()))
         if self.config.detect_faces:
-            zoom = max(zoom, self._finder.zoom_needed(self._width, self._height))
-        return reduction_for(zoom)
+            reduction = min(free, reduction_for(self._finder.zoom_needed(self._width, self._height)))
+        return decode(data, header, reduction), 1 / free
 
     def _fit_to(self, frame: Frame) -> None:
         """Carry the targets over to a frame of a new size, or end them if its shape is new too."""

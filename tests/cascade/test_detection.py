@@ -93,6 +93,13 @@ def test_threads_share_a_cascade():
     assert all(alone)
 
 
+def test_min_windows_sets_how_sure_a_face_must_be():
+    frame, _ = scene()
+    assert [len(detect_faces(frame, min_windows=least)) for least in (6, 1000)] == [1, 0]
+    with pytest.raises(InvalidSettingsError, match="min_windows"):
+        detect_faces(frame, min_windows=0)
+
+
 def test_a_picture_that_min_size_would_enlarge_past_the_limit_is_refused():
     with pytest.raises(FrameTooLargeError, match="with min_size 8, the limit is 40000000 pixels"):
         detect_faces(np.zeros((7000, 7000), np.uint8), min_size=8)

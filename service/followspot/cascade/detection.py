@@ -23,7 +23,6 @@ _LEAST_DEVIATION = 10.0  # grey levels; OpenCV's
 _DENSE_SCALE = 2.0  # from this scale on, OpenCV tries every pixel of the shrunken picture, not every other
 _SURVEY_STEP = 1.25  # the most that two surveyed sizes differ by
 _PROMISING = 0.45  # share of the stages: the neighbours of a window that passes them are tried too
-_NEIGHBOURS = 6  # accepted windows that make a face
 _SIMILAR = 0.2  # share of their size by which the edges of two windows on one face may differ
 
 
@@ -39,16 +38,20 @@ def detect_faces(
     scale_step: float = 1.1,
     min_size: int = 24,
     *,
+    min_windows: int = 6,
     cascade: Cascade | None = None,
 ) -> list[Box]:
     """The upright, roughly frontal faces in an encoded image or a BGR or grey uint8 array, surest first.
 
     Windows grow by `scale_step` from `min_size` pixels, which may be less than the cascade's own window.
+    It takes `min_windows` accepted ones to make a face.
     """
     if not _LEAST_STEP <= scale_step < math.inf:
         raise InvalidSettingsError(f"scale_step must be a number from {_LEAST_STEP} up, not {scale_step}.")
     if not _LEAST_SIZE <= min_size < math.inf:
         raise InvalidSettingsError(f"min_size must be a number from {_LEAST_SIZE} up, not {min_size}.")
+    if not 1 <= min_windows < math.inf:
+        raise InvalidSettingsError(f"min_windows must be a number from 1 up, not {min_windows}.")
     if isinstance(image, np.ndarray):
         frame = frame_from_array(image)
     else:
@@ -62,7 +65,7 @@ def detect_faces(
         )
     pixels: Any = frame.pixels
     grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) if pixels.shape[2] == 3 else pixels[..., 0]
-    windows = _merge(accepted_windows(cascade, grey, scale_step, min_size))
+    windows = _merge(accepted_windows(cascade, grey, scale_step, min_size), min_windows)
     faces = (cascade.object_in(window).clipped(frame.width, frame.height) for window in windows)
     return [face.to_box() for face in faces if face]
 
@@ -156,14 +159,14 @@ def _mark_beside(cascade: Cascade, scale: float, windows: Doubles, wanted: Bytes
                 wanted[min(max(j, 0), rows - 1), min(max(i, 0), columns - 1)] = 1
 
 
-def _merge(windows: Doubles) -> list[Region]:
+def _merge(windows: Doubles, least: int) -> list[Region]:
     """The mean of each large group of similar windows, unless it lies within a larger group's."""
     windows = windows[np.argsort(windows[:, 0] - windows[:, 2] / 2, kind="stable")]
     groups = _group(windows)
     counts = np.bincount(groups)
     sums = np.column_stack([np.bincount(groups, column) for column in windows.T])
     faces: list[Region] = []
-    for group in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= _NEIGHBOURS)]:
+    for group in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least)]:
         face = Region(*(sums[group] / counts[group]).tolist())
         if all(face.shared_area(other.grown(1 + 2 * _SIMILAR)) < 0.99 * face.area for other in faces):
             faces.append(face)

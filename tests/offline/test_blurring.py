@@ -1,18 +1,21 @@
 """The results here are scripted, so that each test shows one way in which a tracker's boxes would leak."""
 
 from contextlib import closing
+from itertools import islice
 from unittest.mock import Mock
 
 import cv2
 import numpy as np
 import pytest
 
+from followspot import Box, detect_faces
 from followspot.offline import blurring
 from followspot.offline.blurring import BlurredVideo
 from followspot.offline.recipe import Recipe
+from followspot.offline.sequences import find_sequences
 from followspot.offline.sources import SourceFrame
 from followspot.session.results import Result, Target, Timing, Velocity
-from tests.footage import backdrop, scene
+from tests.footage import DATA, backdrop, needs_data, scene
 from tests.videos import detail_left
 
 FPS = 10
@@ -86,6 +89,28 @@ def test_a_face_in_a_single_frame_is_covered_though_no_target_starts():
     scenes = [empty, face(100), empty, empty, face(380)]
     assert leaks(scenes, blurred(scenes, [None] * 5)) == [1, 4]
     assert leaks(scenes, blurred(scenes, [None] * 5, detect_faces=True)) == []
+
+
+@pytest.mark.parametrize("roll", [-0.5, 0.5])
+def test_a_tilted_face_is_covered_though_no_target_starts(roll):
+    scenes = [face(100, roll=roll)] * 8
+    assert detect_faces(scenes[0][0]) == []
+    assert leaks(scenes, blurred(scenes, [None] * 8, detect_faces=True)) == []
+
+
+@needs_data
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_face_in_profile_is_covered_though_no_target_starts(mirrored):
+    [sequence] = find_sequences(DATA / "faces" / "DragonBaby")
+    frame, (x, y, width, height) = (
+        next(islice(sequence.source.frames(), 10, None)).pixels(),
+        sequence.boxes[10],
+    )
+    if mirrored:
+        frame, x = cv2.flip(frame, 1), frame.shape[1] - x - width
+    scenes = [(frame, Box(x=x, y=y, width=width, height=height))] * 8
+    assert detect_faces(frame) == []
+    assert leaks(scenes, blurred(scenes, [None] * 8, detect_faces=True)) == []
 
 
 def test_a_place_is_shown_again_some_time_after_its_face_has_gone():

@@ -145,9 +145,14 @@ def load_cascade(path: str | os.PathLike[str]) -> Cascade:
 
 @functools.cache
 def default_cascade() -> Cascade:
-    """Lienhart's frontal faces, from the installed OpenCV."""
-    path = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt.xml"
-    return load_cascade(path)._replace(fit=_FACE_FIT)
+    """Lienhart's frontal faces."""
+    return installed_cascade("frontalface_alt")._replace(fit=_FACE_FIT)
+
+
+@functools.cache
+def installed_cascade(name: str) -> Cascade:
+    """One that comes with OpenCV."""
+    return load_cascade(Path(cv2.__file__).parent / "data" / f"haarcascade_{name}.xml")
 
 
 def _parse(root: ElementTree.Element) -> Cascade:

@@ -16,9 +16,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from followspot.cascade.detection import detect_faces
 from followspot.geometry import Box, Region
 from followspot.jit import Bytes
+from followspot.offline.glimpses import search_frame
 from followspot.offline.recipe import Recipe
 from followspot.offline.sources import SourceFrame
 from followspot.offline.video_writer import VideoWriter
@@ -103,7 +103,7 @@ class BlurredVideo:
         self._searching: deque[tuple[SourceFrame, Result, Future[list[Box]]]] = deque()
 
     def write(self, frame: SourceFrame, result: Result) -> None:
-        self._searching.append((frame, result, self._searchers.submit(self._search, frame)))
+        self._searching.append((frame, result, self._searchers.submit(self._search, frame, result.frame)))
         if len(self._searching) > _SEARCHERS:
             self._hold_next()
 
@@ -117,15 +117,11 @@ class BlurredVideo:
             self._searchers.shutdown(cancel_futures=True)
             self._video.close()
 
-    def _search(self, frame: SourceFrame) -> list[Box]:
+    def _search(self, frame: SourceFrame, number: int) -> list[Box]:
         """All of every frame, for faces that pass too quickly, or come too late, to be confirmed."""
         config = self._recipe.config
         cascade = self._recipe.cascades.get(config.cascade_name)
-        return (
-            detect_faces(frame.image, min_size=config.min_size, cascade=cascade)
-            if config.detect_faces
-            else []
-        )
+        return search_frame(frame.pixels(), number, config.min_size, cascade) if config.detect_faces else []
 
     def _hold_next(self) -> None:
         try:

@@ -12,7 +12,7 @@ import cv2
 from natsort import natsorted, ns
 
 from followspot.errors import InvalidFileError
-from followspot.imaging.decoding import check_pixels, decode, read_header
+from followspot.imaging.decoding import decode, read_encoded
 from followspot.jit import Bytes
 from followspot.offline.video_reader import probe_video, read_video
 from followspot.session.config import DEFAULT_LIMITS
@@ -34,9 +34,8 @@ class SourceFrame(NamedTuple):
         """Upright BGR, not to be written to."""
         if not isinstance(self.image, bytes):
             return self.image
-        header = read_header(self.image)
-        check_pixels(header.width, header.height, DEFAULT_LIMITS.max_pixels)
-        return decode(self.image, header._replace(grey=False)).pixels
+        data, header = read_encoded(self.image, DEFAULT_LIMITS.max_pixels)
+        return decode(data, header._replace(grey=False)).pixels
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,37 @@ def test_a_snapshot_of_any_release_goes_on_tracking(sample):
     assert overlap(result.targets[0].box, shot(21)[1]) > 0.6
 
 
+def learnt_in_format_1():
+    return lzma.decompress((SAMPLES / "fusion-learnt-1.xz").read_bytes())
+
+
+def test_format_1s_outlines_become_the_templates_that_would_be_learnt_today():
+    migrated, fresh = Session.restore(learnt_in_format_1()).snapshot(), snapshot_of("fusion")
+    old, new = (opened(each)[1]["target1.tracker.shape.templates.templates"] for each in (migrated, fresh))
+    alike, crossed = (old * new).sum(axis=2), (old * new[:, ::-1]).sum(axis=2)
+    assert (alike > 0.95).all() and (alike > crossed).all()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    "misfit", [None, 7, np.zeros(3, np.float32)], ids=["missing", "a number", "an array"]
+)
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("session.finder.debt", "session.finder.changes.changed_at", "target1.tracker.pose.templates"),
+        *("target1.tracker.first_aspect", "target1.tracker.roamer.lead", "target1.tracker.anchor.weight"),
+    ],
+)
+def test_a_misfit_in_format_1_is_refused(name, misfit):
+    record, arrays = opened(learnt_in_format_1())
+    del (arrays if name in arrays else record["scalars"])[name]
+    if misfit is not None:
+        (arrays if isinstance(misfit, np.ndarray) else record["scalars"])[name] = misfit
+    with pytest.raises(InvalidSnapshotError):
+        Session.restore(sealed(record, arrays, 1))
+
+
 @each_tracker
 def test_there_is_a_sample_of_this_version(tracker):
     assert (SAMPLES / f"{tracker}-{VERSION}.xz").is_file()
@@ -100,6 +131,7 @@ def test_refusals_name_their_cause():
         (shot(0)[0], "not a followspot snapshot"),
         (snapshot[:-1], "cut short"),
         (sealed(record, arrays, VERSION + 1), f"version {VERSION + 1}"),
+        (sealed(record, arrays, 0), "version 0"),
         (sealed(record, {}), "missing"),
         (sealed(record | {"cascade_checksum": 0}, arrays), "another cascade"),
         (sealed(record | {"next_id": 1}, arrays), "id again"),

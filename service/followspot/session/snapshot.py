@@ -13,18 +13,18 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError
 
 from followspot.cascade.model import Cascade
 from followspot.errors import InvalidSnapshotError, TooManyTargetsError, explain
 from followspot.session.config import SessionConfig
+from followspot.session.migrations import MIGRATIONS, MISFITS, Values
 from followspot.session.results import Event, Result
 from followspot.session.roster import Roster
 from followspot.session.track import Track
 from followspot.stateful import Stateful
 
-VERSION = 1
+VERSION = len(MIGRATIONS) + 1
 _MAGIC = b"FOLLOWSP"
 _PREFIX = struct.Struct("<8sII")
 _LARGEST = 1e18  # no model holds more, and sums of squares of such numbers stay finite
@@ -69,7 +69,7 @@ class Stored(NamedTuple):
     """A snapshot that has been parsed, but not yet compared with the models that it is for."""
 
     record: Record
-    arrays: dict[str, NDArray[Any]]
+    values: Values
 
     def fill(self, session: Stateful, roster: Roster) -> None:
         """Put the state into a blank session that has the record's settings."""
@@ -85,11 +85,10 @@ class Stored(NamedTuple):
         if record.next_id <= max(record.target_ids, default=0):
             raise InvalidSnapshotError("The snapshot would use a target's id again.")
         roster.next_id, roster.events = record.next_id, record.events
-        values: dict[str, Any] = record.scalars | self.arrays
-        _fill("session", session, values)
+        _fill("session", session, self.values)
         for target_id in record.target_ids:
             track = roster.tracks[target_id] = Track(target_id, roster.blank_tracker())
-            _fill(f"target{target_id}", track, values)
+            _fill(f"target{target_id}", track, self.values)
 
 
 def read(data: bytes) -> Stored:
@@ -97,18 +96,22 @@ def read(data: bytes) -> Stored:
         raise InvalidSnapshotError("This is not a followspot snapshot.")
     _, version, checksum = _PREFIX.unpack_from(data)
     body = bytes(data[_PREFIX.size :])
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise InvalidSnapshotError(
-            f"The snapshot has format version {version}; this release reads {VERSION}."
+            f"The snapshot has format version {version}; this release reads 1 to {VERSION}."
         )
     if zlib.crc32(body) != checksum:
         raise InvalidSnapshotError("The snapshot is damaged or cut short: its checksum does not match.")
     try:
         arrays = safetensors.numpy.load(body)
-        return Stored(Record.model_validate_json(arrays.pop("record").tobytes()), arrays)
+        record = Record.model_validate_json(arrays.pop("record").tobytes())
+        values: Values = record.scalars | arrays
+        for migrate in MIGRATIONS[version - 1 :]:
+            migrate(values, record.config.tracker, record.target_ids)
+        return Stored(record, values)
     except ValidationError as error:
         raise InvalidSnapshotError(f"The snapshot's record is not valid: {explain(error)}") from None
-    except (safetensors.SafetensorError, KeyError, ValueError) as error:
+    except (safetensors.SafetensorError, *MISFITS) as error:
         raise InvalidSnapshotError(f"The snapshot's contents cannot be read: {error}") from None
 
 
@@ -138,7 +141,7 @@ def _storable(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _fill(prefix: str, model: Stateful, values: dict[str, Any]) -> None:
+def _fill(prefix: str, model: Stateful, values: Values) -> None:
     for path, owner, name in _walk(prefix, model):
         blank, value = getattr(owner, name), values.get(path)
         if not _fits(value, _storable(blank)):
